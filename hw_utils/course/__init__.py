@@ -1,0 +1,1 @@
+"""Notebooks as data: exercises, loading answers, making student copies."""

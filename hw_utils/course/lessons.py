@@ -1,0 +1,76 @@
+"""The course as shipped: its lessons, their exercises, and their reference answers."""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from hw_utils.course.files import notebooks_in, read_notebook
+from hw_utils.course.script import Script
+from hw_utils.course.statements import outline
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel carries the two folders inside the package, and a checkout beside it.
+ROOT = _PACKAGE if (_PACKAGE / "solutions").is_dir() else _PACKAGE.parent
+SOLUTIONS = ROOT / "solutions"
+NOTEBOOKS = ROOT / "notebooks"
+
+SOLUTION = re.compile(
+    r"^([ \t]*)### BEGIN SOLUTION[ \t]*\n.*?^[ \t]*### END SOLUTION[ \t]*$",
+    re.MULTILINE | re.DOTALL,
+)
+WRITTEN_BLANK = "*Write your answer here.*"
+
+
+def blank(source: str, cell_type: str) -> str:
+    """A cell as the student gets it."""
+    stub = r"\1# TODO\n\1raise NotImplementedError" if cell_type == "code" else WRITTEN_BLANK
+    return SOLUTION.sub(stub, source)
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One worked notebook. `stubs` holds the outline of each exercise as the student gets it."""
+
+    name: str
+    script: Script
+    stubs: dict[str, list[str]]
+
+    @classmethod
+    def read(cls, path: Path) -> "Lesson":
+        cells = read_notebook(path)["cells"]
+        code = [cell["source"] if cell["cell_type"] == "code" else "" for cell in cells]
+        blanks = Script.from_cells("", [blank(c, "code") for c in code if SOLUTION.search(c)])
+        stubs = {
+            name: outline(blanks.statements[blanks.bindings[name][-1]].node)
+            for name in blanks.defined
+        }
+        return cls(path.stem, Script.from_cells(f"the course's {path.name}", code), stubs)
+
+    def is_copy(self, script: Script) -> bool:
+        """Whether a notebook is someone's copy of this lesson, under whatever file name."""
+        own = self.script.defined
+        present = {*script.defined, *script.broken, *script.checked}
+        return 2 * len(present.intersection(own)) > len(own)
+
+
+@cache
+def lessons() -> tuple[Lesson, ...]:
+    return tuple(Lesson.read(path) for path in notebooks_in(SOLUTIONS))
+
+
+@cache
+def exercises() -> dict[str, Lesson]:
+    """Each exercise's lesson, in the order of the course."""
+    return {name: lesson for lesson in lessons() for name in lesson.stubs}
+
+
+def last_answer(script: Script, name: str) -> int | None:
+    """The position of the last definition of `name` that is not a blank stub."""
+    stub = exercises()[name].stubs[name] if name in exercises() else []
+    answers = (
+        position
+        for position in reversed(script.definitions(name))
+        if outline(script.statements[position].node) not in ([], stub)
+    )
+    return next(answers, None)
