@@ -1,0 +1,1 @@
+"""Curves, animations and progress."""

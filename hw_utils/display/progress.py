@@ -1,0 +1,68 @@
+"""A progress bar that follows log files, whichever process writes them."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from tqdm import tqdm
+
+from hw_utils.course import kernel
+
+_FORMAT = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} iterations, {elapsed} + {remaining}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("hours", 3600), ("minutes", 60)):
+        if seconds >= 2 * size:
+            return f"about {seconds / size:.0f} {unit}"
+    return f"about {max(5, 5 * round(seconds / 5))} seconds"
+
+
+def _writer() -> Callable[[str], None]:
+    """Shows one line in place. In a notebook it is plain text, which needs no widget."""
+    if not kernel.cells:
+        return tqdm.status_printer(sys.stderr)
+    from IPython.display import display
+
+    handle = display({"text/plain": ""}, raw=True, display_id=True)
+    return lambda line: handle.update({"text/plain": line}, raw=True)
+
+
+@contextmanager
+def following(logs: Mapping[Path, int]) -> Iterator[None]:
+    """Show how many of each log's expected rows exist, while the block runs."""
+    write, started, stop = _writer(), time.perf_counter(), threading.Event()
+    offsets, lines = dict.fromkeys(logs, 0), dict.fromkeys(logs, 0)
+
+    def update() -> None:
+        for path, rows in logs.items():
+            size = path.stat().st_size if lines[path] <= rows and path.exists() else offsets[path]
+            if size < offsets[path]:  # an interrupted run has begun again
+                offsets[path] = lines[path] = 0
+            if size > offsets[path]:
+                with path.open("rb") as log:
+                    log.seek(offsets[path])
+                    lines[path] += log.read().count(b"\n")
+                    offsets[path] = log.tell()
+        done = sum(max(count - 1, 0) for count in lines.values())
+        elapsed, plain = time.perf_counter() - started, not kernel.cells
+        write(tqdm.format_meter(done, sum(logs.values()), elapsed, ascii=plain, bar_format=_FORMAT))
+
+    def follow() -> None:
+        while not stop.wait(0.5 if kernel.cells or sys.stderr.isatty() else 5):
+            update()
+
+    update()
+    thread = threading.Thread(target=follow, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        update()
+        if not kernel.cells:
+            print(file=sys.stderr)

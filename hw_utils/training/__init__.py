@@ -1,0 +1,1 @@
+"""Collecting experience, running seeds, logs and reference runs."""

@@ -1,0 +1,181 @@
+"""Trains a setting over several seeds, or sweeps a grid of settings."""
+
+import contextlib
+import itertools
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from hw_utils.course.answers import Answers
+from hw_utils.course.program import Program, stand_in_line
+from hw_utils.display.progress import duration, following
+from hw_utils.errors import CourseError
+from hw_utils.training.jobs import Job, needed_names
+from hw_utils.training.logs import (
+    LOG,
+    PARAMS,
+    data_folder,
+    new_experiment_folder,
+    read_params,
+    read_run,
+)
+from hw_utils.training.results import Experiment, read_experiments
+from hw_utils.training.settings import Settings, require_in_range
+from hw_utils.training.workers import plan, run_locally, run_on_cluster
+
+MAX_RUNS = 10_000
+
+
+def seeds_of(settings: Settings, count: int) -> list[Settings]:
+    require_in_range("n_experiments", count)
+    return [replace(settings, seed=settings.seed + 10 * e) for e in range(count)]
+
+
+def _logged(root: Path) -> Iterator[tuple[Path, dict[str, Any], Settings]]:
+    """The runs under `root` that this course made."""
+    for path in sorted(root.glob(f"*/*/{PARAMS}")):
+        with contextlib.suppress(CourseError, TypeError):  # somebody else's folder
+            params = read_params(path.parent)
+            if "answers" in params:
+                yield path.parent, params, Settings.from_params(params)
+
+
+def _programs(groups: Sequence[Sequence[Settings]], answers: Answers) -> list[Program]:
+    wanted = [tuple(needed_names(group[0])) for group in groups]
+    programs = {names: answers.program(names) for names in set(wanted)}
+    for note in dict.fromkeys(note for group in groups for note in group[0].task.notes):
+        print(note)
+    if stand_ins := tuple(dict.fromkeys(n for p in programs.values() for n in p.stand_ins)):
+        print(stand_in_line(stand_ins))
+    return [programs[names] for names in wanted]
+
+
+def run_experiments(
+    groups: Sequence[Sequence[Settings]],
+    answers: Answers,
+    jobs: int | None = None,
+    is_sweep: bool = False,
+    cluster: str | None = None,
+) -> list[Experiment]:
+    """Run each group of seeds into a folder of its own. A sweep picks up where it was stopped."""
+    if jobs is not None:
+        require_in_range("jobs", jobs)
+    programs = _programs(groups, answers)
+    earlier = {
+        (settings, params["answers"]): (folder, params.get("finished", False))
+        for folder, params, settings in (_logged(data_folder()) if is_sweep else ())
+    }
+
+    def found(settings: Settings, program: Program) -> tuple[Path | None, bool]:
+        return earlier.get((settings, program.digest), (None, False))
+
+    pairs = list(zip(groups, programs, strict=True))
+    pending = [run for group, program in pairs for run in group if not found(run, program)[1]]
+    schedule = plan(pending, jobs) if pending else None  # may refuse, so before any folder is made
+
+    todo, folders = [], []
+    for group, program in pairs:
+        first, begun = group[0], found(group[0], program)[0]
+        home = begun.parent if begun else new_experiment_folder(first.exp_name, first.env_name)
+        folders.append([found(run, program)[0] or home / str(run.seed) for run in group])
+        spec = gym.registry.get(first.task.id)
+        todo += [
+            Job(program, run, folder, spec, may_diverge=is_sweep)
+            for run, folder in zip(group, folders[-1], strict=True)
+            if not found(run, program)[1]
+        ]
+
+    if is_sweep:
+        total = sum(map(len, groups))
+        line = f"{total} runs, {total - len(todo)} of them finished earlier."
+        if schedule and cluster:
+            line += f" The rest go to {cluster}; here they would take {duration(schedule.seconds)}."
+        elif schedule:
+            line += f" Expect {duration(schedule.seconds)}, {schedule.workers} at a time."
+        print(line, flush=True)
+    if schedule:
+        with following({job.folder / LOG: job.settings.n_iter for job in todo}):
+            if cluster:
+                run_on_cluster(todo, cluster)
+            else:
+                run_locally(todo, schedule.workers, jobs)
+
+    experiments = [Experiment(tuple(map(read_run, seeds)), seeds[0].parent) for seeds in folders]
+    for run in (run for experiment in experiments for run in experiment.runs):
+        if "diverged" in run.params:
+            print(f"{run.folder}: {run.params['diverged']}")
+    return experiments
+
+
+def grid(
+    env_name: str, variants: Mapping[str, Mapping[str, Any]], count: int, values: Mapping[str, Any]
+) -> list[list[Settings]]:
+    """Every combination of the values that are lists, for each named variant."""
+    axes = {
+        name: list(dict.fromkeys(value)) if np.ndim(value) else [value]
+        for name, value in values.items()
+    }
+    size = (
+        np.prod([len(axis) for axis in axes.values()], dtype=float) * max(len(variants), 1) * count
+    )
+    if not 0 < size <= MAX_RUNS:
+        raise CourseError(f"A sweep takes 1 to {MAX_RUNS:,} runs, and this one has {size:,.0f}.")
+    named = [{"exp_name": name, **variant} for name, variant in variants.items()] or [{}]
+    return [
+        seeds_of(Settings.of(env_name, **dict(zip(axes, point, strict=True)) | variant), count)
+        for point in itertools.product(*axes.values())
+        for variant in named
+    ]
+
+
+def train(
+    env_name: str, *, n_experiments: int = 1, jobs: int | None = None, **settings: Any
+) -> Experiment:
+    """Train with your answers, from this notebook and the others in its folder.
+
+    The settings are the homework's: n_iter, batch_size, ep_len, discount, learning_rate,
+    reward_to_go, normalize_advantages, nn_baseline, n_layers, size, seed and exp_name.
+    """
+    seeds = seeds_of(Settings.of(env_name, **settings), n_experiments)
+    return run_experiments([seeds], Answers.here(), jobs)[0]
+
+
+def sweep(
+    env_name: str,
+    variants: Mapping[str, Mapping[str, Any]] | None = None,
+    *,
+    n_experiments: int = 1,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    **settings: Any,
+) -> list[Experiment]:
+    """Like `train`, for every combination of the settings given as lists, and of `variants`.
+
+    Runs that were finished earlier, with the same settings and answers, are not run again.
+    """
+    groups = grid(env_name, variants or {}, n_experiments, settings)
+    return run_experiments(groups, Answers.here(), jobs, is_sweep=True, cluster=cluster)
+
+
+def your_runs(like: Experiment | Collection[Experiment]) -> list[Experiment]:
+    """Your latest full-length run of each of these experiments, as far as you have made them."""
+    logged = [run for root in (data_folder(), Path("..", "data")) for run in _logged(root)]
+    found = []
+    for experiment in [like] if isinstance(like, Experiment) else like:
+        wanted = Settings.from_params(experiment.params)
+        matches = [
+            folder
+            for folder, params, settings in logged
+            if params.get("finished")
+            and params.get("env_id") == wanted.task.id
+            and settings.is_like(wanted)
+            and settings.n_iter >= wanted.n_iter
+        ]
+        if matches:
+            latest = max(matches, key=lambda folder: (folder / LOG).stat().st_mtime)
+            found += read_experiments(latest.parent)
+    return found

@@ -1,0 +1,144 @@
+"""The homework's log format: `<experiment>/<seed>/log.txt` and `params.json`."""
+
+import csv
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hw_utils.errors import CourseError
+
+LOG, PARAMS, WEIGHTS = "log.txt", "params.json", "policy.weights.h5"
+COLUMNS = (
+    *("Time", "Iteration", "AverageReturn", "StdReturn", "MaxReturn", "MinReturn"),
+    *("EpLenMean", "EpLenStd", "TimestepsThisBatch", "TimestepsSoFar"),
+)
+MAX_LOG_BYTES = 250_000_000  # the longest run that `train` accepts writes half of this
+
+
+def data_folder() -> Path:
+    return Path(os.environ.get("CS294_DATA", "data"))
+
+
+def new_experiment_folder(exp_name: str, env_name: str) -> Path:
+    """A folder that no other run has. One that finds its second taken takes the next."""
+    env_name = re.sub(r"[:/]", "-", env_name)
+    data_folder().mkdir(parents=True, exist_ok=True)
+    time = datetime.now()
+    while True:
+        folder = data_folder() / f"{exp_name}_{env_name}_{time:%d-%m-%Y_%H-%M-%S}"
+        try:
+            folder.mkdir()
+        except FileExistsError:
+            time += timedelta(seconds=1)
+        else:
+            return folder
+
+
+def write_params(folder: Path, params: dict[str, Any]) -> None:
+    text = json.dumps(params, indent=1, sort_keys=True, default=lambda number: number.item())
+    (folder / PARAMS).write_text(text + "\n", encoding="utf-8")
+
+
+def log_line(
+    seconds: float, iteration: int, returns: np.ndarray, lengths: np.ndarray, total: int
+) -> str:
+    spread = returns.mean(), returns.std(), returns.max(), returns.min()
+    numbers = "\t".join(f"{value:.8g}" for value in (*spread, lengths.mean(), lengths.std()))
+    return f"{seconds:.4f}\t{iteration}\t{numbers}\t{lengths.sum()}\t{total}\n"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One seed's log. `cells` holds each column as it was written."""
+
+    params: dict[str, Any]
+    cells: dict[str, list[Any]]
+    folder: Path | None = None
+
+    def __len__(self) -> int:
+        return len(next(iter(self.cells.values()), []))
+
+    def column(self, name: str) -> np.ndarray:
+        source = self.folder / LOG if self.folder else "A reference run"
+        for heading, cells in self.cells.items():
+            if _plain(heading) == _plain(name):
+                try:
+                    return np.array([cell if cell != "" else "nan" for cell in cells], float)
+                except ValueError as error:
+                    raise CourseError(f"{source}, column {heading}: {error}.") from None
+        raise CourseError(f"{source} has no column {name!r}. It has: {', '.join(self.cells)}.")
+
+
+def _plain(heading: str) -> str:
+    return re.sub(r'[\s_"-]', "", heading).casefold()
+
+
+def _read_text(path: Path) -> str:
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise CourseError(f"{path} is over {MAX_LOG_BYTES // 10**6} MB, too large for a run's log.")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+def _read_table(path: Path) -> dict[str, list[str]]:
+    """Also as a spreadsheet saves it: another separator, decimal commas, a title, empty rows."""
+    lines = _read_text(path).split("\n")
+    if not any(lines):
+        return {}
+    known = [_plain(name) for name in COLUMNS]
+    headers = (i for i, line in enumerate(lines) if sum(k in _plain(line) for k in known) > 1)
+    start = next(headers, None)
+    if start is None:
+        raise CourseError(f"{path} has no header that names columns such as {COLUMNS[1:3]}.")
+    separator = next((s for s in "\t;,|" if s in lines[start]), " ")
+    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
+    header = [heading.strip() for heading in next(reader)]
+    width = max(i for i, heading in enumerate(header, 1) if heading)
+    rows = []
+    for row in reader:
+        if not "".join(row).strip() or row[0].strip() == header[0] != "":
+            continue
+        if len(row) < width and start + reader.line_num == len(lines):
+            break  # cut off as it was being written
+        if len(row) < width or "".join(row[len(header) :]).strip():
+            number = start + reader.line_num
+            raise CourseError(f"{path}, line {number}: {len(row)} values under {width} headings.")
+        rows.append([cell.strip() for cell in row])
+    table = {name: [row[i] for row in rows] for i, name in enumerate(header[:width]) if name}
+    return {name: _with_points(path, name, cells) for name, cells in table.items()}
+
+
+def _with_points(path: Path, name: str, cells: list[str]) -> list[str]:
+    commas = [cell for cell in cells if re.fullmatch(r"-?[\d.,]*,[\d.,]*(?:[eE][-+]?\d+)?", cell)]
+    if commas and all(re.search(r",\d{3}(?!\d)", cell) or "." in cell for cell in commas):
+        raise CourseError(
+            f"{path}, column {name}: is the comma in {commas[0]} a decimal point? "
+            "Save the numbers without thousands separators, and with a decimal point."
+        )
+    return [cell.replace(",", ".") for cell in cells]
+
+
+def read_params(folder: Path) -> dict[str, Any]:
+    path = folder / PARAMS
+    try:
+        params = json.loads(path.read_bytes() or "{}") if path.is_file() else {}
+    except ValueError as error:
+        raise CourseError(f"{path} is not valid JSON: {error}.") from None
+    if not isinstance(params, dict):
+        raise CourseError(f"{path} does not hold a run's settings.")
+    return params
+
+
+def read_run(folder: Path) -> Run:
+    try:
+        return Run(read_params(folder), _read_table(folder / LOG), folder)
+    except csv.Error as error:
+        raise CourseError(f"{folder / LOG} is not a table: {error}.") from None

@@ -1,0 +1,125 @@
+"""The reference runs that ship with the course, and how a student's run compares with them."""
+
+import json
+from dataclasses import dataclass
+from fnmatch import fnmatch
+from pathlib import Path
+
+import numpy as np
+
+from hw_utils.course.answers import Answers
+from hw_utils.errors import CourseError
+from hw_utils.training.experiments import run_experiments, seeds_of
+from hw_utils.training.handout import EXPERIMENTS, FILMED
+from hw_utils.training.logs import Run
+from hw_utils.training.results import Experiment
+from hw_utils.training.settings import Settings
+
+STORE = Path(__file__).with_name("reference_runs")
+# On each side. The true rate is higher, because seeds are skewed: docs/results.md measures it.
+_FALSE_ALARMS = 0.005
+
+
+def _matching(pattern: str) -> list[tuple[Settings, int]]:
+    found = [entry for entry in EXPERIMENTS if fnmatch(entry[0].exp_name, pattern)]
+    if not found:
+        names = ", ".join(settings.exp_name for settings, _ in EXPERIMENTS)
+        raise CourseError(f"No reference is named {pattern!r}. There are: {names}.")
+    return found
+
+
+def _read(name: str) -> Experiment:
+    stored = json.loads((STORE / f"{name}.json").read_bytes())
+    runs = [
+        Run(stored["params"] | {"seed": int(seed)}, {"AverageReturn": returns})
+        for seed, returns in stored["returns"].items()
+    ]
+    return Experiment(tuple(runs))
+
+
+def reference(pattern: str) -> list[Experiment]:
+    """The course's own full runs, by name. `*` matches anything: `reference("lb_*")`."""
+    return [_read(settings.exp_name) for settings, _ in _matching(pattern)]
+
+
+def reference_for(experiment: Experiment) -> Experiment | None:
+    """The reference with the same settings, if there is one."""
+    try:
+        run = Settings.from_params(experiment.params)
+        same = [settings for settings, _ in EXPERIMENTS if settings.is_like(run)]
+    except (CourseError, TypeError):  # a log from elsewhere
+        return None
+    return next((_read(settings.exp_name) for settings in same), None)
+
+
+def regenerate(pattern: str, jobs: int | None, cluster: str | None) -> None:
+    """Run the handout's experiments with the reference answers, and store their curves."""
+    groups = [seeds_of(settings, count) for settings, count in _matching(pattern)]
+    STORE.mkdir(exist_ok=True)
+    for group, experiment in zip(
+        groups, run_experiments(groups, Answers(), jobs, True, cluster), strict=True
+    ):
+        returns = {
+            run.params["seed"]: run.column("AverageReturn").round(1).tolist()
+            for run in experiment.runs
+        }
+        stored = {"params": group[0].params, "returns": returns}
+        text = json.dumps(stored, separators=(",", ":")).replace("],", "],\n")
+        (STORE / f"{experiment.name}.json").write_text(text + "\n", encoding="utf-8")
+        if experiment.name in FILMED:
+            from hw_utils.training.replay import before_and_after
+
+            movie = before_and_after(experiment.runs[0], Answers())
+            (STORE / f"{experiment.name}.png").write_bytes(movie.png())
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A run's average return over its iterations, and the range that correct code gives."""
+
+    score: float
+    low: float
+    high: float
+    iterations: int
+    seeds: int
+    reference_seeds: int
+
+    @property
+    def within(self) -> bool:
+        return self.low <= self.score <= self.high
+
+    def __str__(self) -> str:
+        if self.within:
+            verdict = "This is within what correct code does"
+        else:
+            verdict = (
+                f"This is {'above' if self.score > self.high else 'below'} what correct code does"
+            )
+        seeds = "your seed averages" if self.seeds == 1 else f"your {self.seeds} seeds average"
+        sentence = (
+            f"{verdict}: over {self.iterations} iterations {seeds} {self.score:.0f}, "
+            f"and the expected range is {self.low:.0f} to {self.high:.0f}."
+        )
+        if not self.within:
+            return f"{sentence} Run `cs294 check` and `cs294 probe`, then try another seed."
+        if self.reference_seeds < 10:
+            return (
+                f"{sentence} With {self.reference_seeds} reference seeds, only a large fault shows."
+            )
+        return sentence
+
+
+def compare(experiment: Experiment, standard: Experiment) -> Comparison:
+    """A prediction interval from Student's t, for the mean of so many new seeds."""
+    from scipy.special import stdtrit
+
+    length = min(experiment.returns.shape[1], standard.returns.shape[1])
+    # A seed that stopped early is left out, unless it is the longest there is.
+    yours, ours = (e.returns[:, :length].mean(axis=1) for e in (experiment, standard))
+    yours, ours = yours[~np.isnan(yours)], ours[~np.isnan(ours)]
+    error = ours.std(ddof=1) * np.sqrt(1 / max(len(yours), 1) + 1 / len(ours))
+    margin = stdtrit(len(ours) - 1, 1 - _FALSE_ALARMS) * error
+    score = yours.mean() if len(yours) else np.nan
+    return Comparison(
+        score, ours.mean() - margin, ours.mean() + margin, length, len(yours), len(ours)
+    )

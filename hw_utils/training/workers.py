@@ -1,0 +1,128 @@
+"""Shares jobs between this process, local workers, or a Dask cluster."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import joblib
+import numpy as np
+import psutil
+
+from hw_utils.envs.in_graph import IN_GRAPH
+from hw_utils.envs.simulators import make_simulator
+from hw_utils.envs.tasks import Task
+from hw_utils.errors import CourseError
+from hw_utils.training.jobs import Job
+from hw_utils.training.logs import read_params, write_params
+from hw_utils.training.settings import Settings
+
+# Rough costs, good enough to warn of a wait and to choose the number of workers.
+_START_SECONDS = 5.0
+_CALL_SECONDS = 40e-6
+_SECONDS_A_WEIGHT = 2e-10  # for each step: acting and learning
+_WORKER_BYTES = 1_000_000_000
+
+
+@cache
+def _step_seconds(task: Task) -> float:
+    """What one step of the simulator takes on this machine."""
+    simulator = make_simulator(task, 1)
+    actions = np.zeros(1, np.int32) if task.discrete else np.zeros((1, task.ac_dim), np.float32)
+    simulator.reset(0, 0)
+    times = []
+    for _ in range(30):
+        started = time.perf_counter()
+        [(_, terminated, truncated)] = simulator.step([0], actions)
+        times.append(time.perf_counter() - started)
+        if terminated or truncated:
+            simulator.reset(0, 0)
+    return float(np.median(times))
+
+
+def _seconds(settings: Settings) -> float:
+    task = settings.task
+    weights = (settings.n_layers - 1) * settings.size**2 + settings.size * task.ob_dim
+    step = _SECONDS_A_WEIGHT * max(weights, 3000)
+    if task.id not in IN_GRAPH:
+        step += _step_seconds(task) + _CALL_SECONDS / (settings.batch_size // task.limit + 1)
+    return settings.n_iter * ((settings.batch_size + task.limit / 2) * step + 1e-3)
+
+
+def _bytes(settings: Settings) -> int:
+    """An update holds each layer's activations, and their gradients, for the whole batch."""
+    floats = (settings.n_layers + 2) * settings.size + 6 * settings.task.ob_dim
+    return _WORKER_BYTES + 4 * floats * settings.batch_size
+
+
+@dataclass(frozen=True)
+class Plan:
+    workers: int
+    seconds: float
+
+
+def plan(runs: Sequence[Settings], jobs: int | None) -> Plan:
+    """As many workers as pay for their start, and as cores and memory allow."""
+    seconds, need = [_seconds(run) for run in runs], max(map(_bytes, runs))
+    memory = psutil.virtual_memory()
+    if need > memory.total:
+        raise CourseError(
+            f"A batch and a network of this size need about {need / 1e9:,.0f} GB of memory, and "
+            f"this machine has {memory.total / 1e9:.0f}. Lower -b, -l or -s."
+        )
+    workers = min(len(runs), jobs or max(1, min(joblib.cpu_count(), memory.available // need)))
+    shared = _START_SECONDS + max(sum(seconds) / workers, *seconds)
+    if workers == 1 or (not jobs and sum(seconds) < shared):
+        return Plan(1, sum(seconds))
+    return Plan(workers, shared)
+
+
+def end_with(parent_pid: int) -> None:
+    """Make this process leave Ctrl-C to its parent, and exit once that is gone, however it went."""
+
+    def watch() -> None:
+        try:
+            parent = psutil.Process(parent_pid)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.2)
+        finally:
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def run_locally(jobs: Sequence[Job], workers: int, cores: int | None) -> None:
+    # Cores that no worker takes go to the simulator, whose results do not depend on them.
+    threads = max(1, min(cores or joblib.cpu_count(), joblib.cpu_count()) // workers)
+    longest_first = sorted(jobs, key=lambda job: -_seconds(job.settings))
+    with joblib.parallel_config("loky", initializer=end_with, initargs=(os.getpid(),)):
+        joblib.Parallel(workers, batch_size=1)(
+            joblib.delayed(replace(job, threads=threads).run)() for job in longest_first
+        )
+
+
+def run_on_cluster(jobs: Sequence[Job], address: str) -> None:
+    """The cluster's workers need this package installed, and one thread each."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise CourseError("A cluster needs Dask. Run `uv sync --extra cluster`.") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise CourseError(f"No Dask scheduler answers at {address}: {error}") from None
+    with client, joblib.parallel_config("dask"):
+        if any(threads > 1 for threads in client.nthreads().values()):
+            raise CourseError(
+                "Runs cannot share a process. Start Dask's workers with --nthreads 1."
+            )
+        parallel = joblib.Parallel(-1, batch_size=1, return_as="generator_unordered")
+        for folder, files in parallel(joblib.delayed(job.run_remotely)() for job in jobs):
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, content in sorted(files.items(), key=lambda file: file[0].endswith("json")):
+                (folder / name).write_bytes(content)  # the params last: they say "finished"
+            write_params(folder, read_params(folder) | {"logdir": str(folder)})
