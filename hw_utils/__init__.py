@@ -32,6 +32,8 @@ _HOMES = {
     "probe": "checks.probes",
     "load": "course.answers",
     "compiled": "training.graphs",
+    "make_collector": "training.collector",
+    "trained_policy": "training.replay",
     "train": "training.experiments",
     "sweep": "training.experiments",
     "your_runs": "training.experiments",

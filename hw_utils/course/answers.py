@@ -19,6 +19,10 @@ class BrokenAnswer(CourseError):
     """The cell that holds an answer has a syntax error."""
 
 
+class Unanswered(CourseError):
+    """An exercise that is needed is blank, and this hand-out has no reference for it."""
+
+
 def default_folder() -> Path:
     """Where commands look for answers. `.` serves a terminal opened from JupyterLab."""
     return next((f for f in (WORK, Path("notebooks")) if f.is_dir()), Path())
@@ -98,7 +102,7 @@ class Answers:
             definition = own or standby or reference(name)
             if definition is None and name in exercises():
                 lesson = exercises()[name].name
-                raise CourseError(f"This needs {name}. Do that exercise first, in {lesson}.")
+                raise Unanswered(f"This needs {name}. Do that exercise first, in {lesson}.")
             if definition is None:
                 raise CourseError(f"No notebook here defines a function or class named {name!r}.")
             if definition.missing:

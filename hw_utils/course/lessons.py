@@ -15,8 +15,10 @@ ROOT = _PACKAGE if (_PACKAGE / "solutions").is_dir() else _PACKAGE.parent
 SOLUTIONS = ROOT / "solutions"
 NOTEBOOKS = ROOT / "notebooks"
 
+# In a markdown cell the markers may stand in HTML comments, so that readers do not see them.
 SOLUTION = re.compile(
-    r"^([ \t]*)### BEGIN SOLUTION[ \t]*\n.*?^[ \t]*### END SOLUTION[ \t]*$",
+    r"^([ \t]*)(?:<!-- )?### BEGIN SOLUTION(?: -->)?[ \t]*\n"
+    r".*?^[ \t]*(?:<!-- )?### END SOLUTION(?: -->)?[ \t]*$",
     re.MULTILINE | re.DOTALL,
 )
 WRITTEN_BLANK = "*Write your answer here.*"

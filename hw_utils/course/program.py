@@ -15,7 +15,7 @@ from hw_utils.errors import CourseError
 _CELL_FILE = re.compile(r"<(.*) #[0-9a-f]{8}>")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(text.encode(errors="replace")).hexdigest()
 
 
@@ -30,7 +30,7 @@ class Piece:
 
     def run(self, namespace: dict[str, Any]) -> None:
         # Tracebacks and AutoGraph look source up by file name, so one name must mean one text.
-        filename = f"<{self.place} #{_digest(self.cell)[:8]}>"
+        filename = f"<{self.place} #{digest(self.cell)[:8]}>"
         lines = [line + "\n" for line in self.cell.split("\n")]
         linecache.cache[filename] = (len(self.cell), None, lines, filename)
         source = "\n" * (self.line - 1) + self.code
@@ -43,17 +43,19 @@ class Definition:
 
     links: the names that it takes from the course as a whole, such as other exercises.
     missing: the notebook variables that it reads, and that cannot be carried along.
+    unbound: the names that it reads, and that nothing in its notebook defines.
     """
 
     name: str
     pieces: tuple[Piece, ...]
     links: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
+    unbound: tuple[str, ...] = ()
 
     @property
     def digest(self) -> str:
         """The same for the same code, whatever its comments, layout and place."""
-        return _digest("".join(sorted(ast.unparse(ast.parse(p.code)) for p in self.pieces)))
+        return digest("".join(sorted(ast.unparse(ast.parse(p.code)) for p in self.pieces)))
 
 
 class LeftoverVariable(CourseError):
@@ -80,7 +82,7 @@ class Program:
 
     @property
     def digest(self) -> str:
-        return _digest("".join(sorted(d.digest for d in self.definitions)))[:16]
+        return digest("".join(sorted(d.digest for d in self.definitions)))[:16]
 
     def run(self) -> dict[str, Any]:
         """Execute the definitions, and nothing else. Returns them by name."""

@@ -130,7 +130,7 @@ class Script:
     def extract(self, name: str, position: int, exercises: Collection[str]) -> Definition:
         """The definition at `position`, with the imports, helpers and constants that it uses."""
         horizon = self._horizon(name, position)
-        carried, links, missing = {position}, set(), set()
+        carried, links, missing, unbound = {position}, set(), set(), set()
         pending = [position]
         while pending:
             user = pending.pop()
@@ -146,13 +146,16 @@ class Script:
                     links.add(used)
                 elif source is None:
                     carried.update(self.bindings.get("*", []))
+                    unbound.add(used)
                 elif not self._is_carried(source):
                     missing.add(used)
                 elif source not in carried:
                     carried.update(self._imports_of(used, source), [source])
                     pending.append(source)
         pieces = tuple(self._piece(p) for p in sorted(carried))
-        return Definition(name, pieces, tuple(sorted(links)), tuple(sorted(missing)))
+        return Definition(
+            name, pieces, *(tuple(sorted(names)) for names in (links, missing, unbound))
+        )
 
     def _is_import(self, position: int) -> bool:
         return isinstance(self.statements[position].node, ast.Import | ast.ImportFrom)

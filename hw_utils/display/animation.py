@@ -48,6 +48,10 @@ def _captioned(picture: Image.Image, caption: str) -> Image.Image:
     return frame
 
 
+def _has_screen() -> bool:
+    return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
+
+
 def require_drawable(task: Task) -> None:
     if "rgb_array" not in make_env(task.id).metadata.get("render_modes", ()):
         raise CourseError(f"{task.id} cannot draw itself, so there is nothing to show.")
@@ -61,6 +65,8 @@ def film(task: Task, act: Any, title: str, seed: int = 0) -> Movie:
     from hw_utils.training.lanes import act_specs, checked
 
     require_drawable(task)
+    if not _has_screen():  # or pygame complains as it looks for one
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     options = {} if is_mujoco(task.id) else {"render_mode": "rgb_array"}
     simulator = GymnasiumSimulator(task, 1, **options)
     env: Any = simulator.envs[0]
@@ -109,7 +115,7 @@ def side_by_side(movies: Sequence[Movie]) -> Movie:
 
 def play(movie: Movie) -> None:
     """Show it once in a window, if there is a screen."""
-    if sys.platform == "linux" and not {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys():
+    if not _has_screen():
         return
     import pygame
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from hw_utils.envs.in_graph import IN_GRAPH
-from hw_utils.envs.tasks import Task
+from hw_utils.envs.tasks import Task, find_task
 from hw_utils.training.graph_lanes import GraphLanes
 from hw_utils.training.graphs import why_slow
 from hw_utils.training.lanes import Act, Lanes, Steps
@@ -102,3 +102,9 @@ class Collector:
         lengths = batch.lengths
         self._reserve = math.ceil((lengths @ lengths / lengths.sum() + lengths.max()) / 2)
         return batch
+
+
+def make_collector(env_name: str, act: Act, batch_size: int = 1000) -> Collector:
+    """A collector for `act(observations, seed)`, with lanes to suit batches of this size."""
+    task = find_task(env_name)
+    return Collector(task, act, lane_count(task, batch_size))

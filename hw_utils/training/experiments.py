@@ -31,7 +31,6 @@ MAX_RUNS = 10_000
 
 
 def seeds_of(settings: Settings, count: int) -> list[Settings]:
-    require_in_range("n_experiments", count)
     return [replace(settings, seed=settings.seed + 10 * e) for e in range(count)]
 
 
@@ -65,6 +64,10 @@ def run_experiments(
     if jobs is not None:
         require_in_range("jobs", jobs)
     programs = _programs(groups, answers)
+    if groups[0][0].render:
+        from hw_utils.display.animation import require_drawable
+
+        require_drawable(groups[0][0].task)
     earlier = {
         (settings, params["answers"]): (folder, params.get("finished", False))
         for folder, params, settings in (_logged(data_folder()) if is_sweep else ())
@@ -115,6 +118,7 @@ def grid(
     env_name: str, variants: Mapping[str, Mapping[str, Any]], count: int, values: Mapping[str, Any]
 ) -> list[list[Settings]]:
     """Every combination of the values that are lists, for each named variant."""
+    require_in_range("n_experiments", count)
     axes = {
         name: list(dict.fromkeys(value)) if np.ndim(value) else [value]
         for name, value in values.items()
@@ -140,8 +144,10 @@ def train(
     The settings are the homework's: n_iter, batch_size, ep_len, discount, learning_rate,
     reward_to_go, normalize_advantages, nn_baseline, n_layers, size, seed and exp_name.
     """
-    seeds = seeds_of(Settings.of(env_name, **settings), n_experiments)
-    return run_experiments([seeds], Answers.here(), jobs)[0]
+    groups = grid(env_name, {}, n_experiments, settings)
+    if len(groups) > 1:
+        raise CourseError("`train` takes one value for each setting. For several, use `sweep`.")
+    return run_experiments(groups, Answers.here(), jobs)[0]
 
 
 def sweep(

@@ -56,5 +56,5 @@ EXPERIMENTS: list[tuple[Settings, int]] = [
     _named("hc95_rtg_bl", _CHEETAH, 10, discount=0.95, **_BOTH),
 ]
 
-# The experiments whose first seed is filmed before and after learning.
+# The experiments whose best seed is filmed before and after learning.
 FILMED = ("lb_rtg_na", "ip_b5000_r0.01", "ll_b40000_r0.005", "hc95_rtg_bl")

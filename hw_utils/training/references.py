@@ -52,6 +52,15 @@ def reference_for(experiment: Experiment) -> Experiment | None:
     return next((_read(settings.exp_name) for settings in same), None)
 
 
+def require_reference(experiment: Experiment) -> Experiment:
+    standard = reference_for(experiment)
+    if standard is None:
+        raise CourseError(
+            f"No reference has the settings of {experiment.name}. Only the handout's experiments do."
+        )
+    return standard
+
+
 def regenerate(pattern: str, jobs: int | None, cluster: str | None) -> None:
     """Run the handout's experiments with the reference answers, and store their curves."""
     groups = [seeds_of(settings, count) for settings, count in _matching(pattern)]
@@ -69,7 +78,7 @@ def regenerate(pattern: str, jobs: int | None, cluster: str | None) -> None:
         if experiment.name in FILMED:
             from hw_utils.training.replay import before_and_after
 
-            movie = before_and_after(experiment.runs[0], Answers())
+            movie = before_and_after(experiment.best, Answers())
             (STORE / f"{experiment.name}.png").write_bytes(movie.png())
 
 
@@ -83,25 +92,27 @@ class Comparison:
     iterations: int
     seeds: int
     reference_seeds: int
+    untrained: float  # the reference's first iteration
 
     @property
     def within(self) -> bool:
         return self.low <= self.score <= self.high
 
+    @property
+    def headline(self) -> str:
+        side = "within" if self.within else "above" if self.score > self.high else "below"
+        return f"{side} what correct code does"
+
     def __str__(self) -> str:
-        if self.within:
-            verdict = "This is within what correct code does"
-        else:
-            verdict = (
-                f"This is {'above' if self.score > self.high else 'below'} what correct code does"
-            )
         seeds = "your seed averages" if self.seeds == 1 else f"your {self.seeds} seeds average"
         sentence = (
-            f"{verdict}: over {self.iterations} iterations {seeds} {self.score:.0f}, "
+            f"This is {self.headline}: over {self.iterations} iterations {seeds} {self.score:.0f}, "
             f"and the expected range is {self.low:.0f} to {self.high:.0f}."
         )
         if not self.within:
             return f"{sentence} Run `cs294 check` and `cs294 probe`, then try another seed."
+        if self.low < self.untrained:
+            return f"{sentence} But so is an agent that learns nothing: it takes more seeds or iterations to tell."
         if self.reference_seeds < 10:
             return (
                 f"{sentence} With {self.reference_seeds} reference seeds, only a large fault shows."
@@ -120,6 +131,5 @@ def compare(experiment: Experiment, standard: Experiment) -> Comparison:
     error = ours.std(ddof=1) * np.sqrt(1 / max(len(yours), 1) + 1 / len(ours))
     margin = stdtrit(len(ours) - 1, 1 - _FALSE_ALARMS) * error
     score = yours.mean() if len(yours) else np.nan
-    return Comparison(
-        score, ours.mean() - margin, ours.mean() + margin, length, len(yours), len(ours)
-    )
+    low, high, untrained = ours.mean() - margin, ours.mean() + margin, standard.returns[:, 0].mean()
+    return Comparison(score, low, high, length, len(yours), len(ours), untrained)

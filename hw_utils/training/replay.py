@@ -10,6 +10,7 @@ from hw_utils.course.answers import Answers
 from hw_utils.display.animation import Movie, film, side_by_side
 from hw_utils.errors import CourseError
 from hw_utils.training.logs import WEIGHTS, Run
+from hw_utils.training.results import Experiment
 from hw_utils.training.settings import Settings
 
 
@@ -37,6 +38,11 @@ def restore(run: Run, answers: Answers, trained: bool = True) -> tuple[Any, Any]
                 "It is damaged, or was trained with other answers: name those with --answers."
             ) from None
     return policy, code["act"]
+
+
+def trained_policy(experiment: Experiment) -> Any:
+    """The policy that the experiment's best seed ended with."""
+    return restore(experiment.best, Answers.here())[0]
 
 
 def film_run(run: Run, answers: Answers, seed: int = 0, trained: bool = True) -> Movie:

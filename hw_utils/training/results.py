@@ -57,6 +57,11 @@ class Experiment:
         """Each seed's average return over its last ten iterations."""
         return np.array([run.column("AverageReturn")[-10:].mean() for run in self.runs])
 
+    @property
+    def best(self) -> Run:
+        """The seed with the highest final return."""
+        return self.runs[int(np.argmax(self.final))]
+
 
 def read_experiments(folder: Path) -> list[Experiment]:
     """From a seed's folder, an experiment's, or one that holds experiments."""
@@ -72,6 +77,13 @@ def read_experiments(folder: Path) -> list[Experiment]:
     if not groups:
         raise CourseError(f"{folder} holds no {LOG} with a finished iteration.")
     return [Experiment(tuple(runs), home) for home, runs in groups.items()]
+
+
+def read_experiment(folder: Path) -> Experiment:
+    experiment, *others = read_experiments(folder)
+    if others:
+        raise CourseError(f"{folder} holds {len(others) + 1} experiments. Name one of them.")
+    return experiment
 
 
 def labels(experiments: Sequence[Experiment]) -> list[str]:

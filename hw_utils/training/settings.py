@@ -70,9 +70,8 @@ class Settings:
     @classmethod
     def of(cls, env_name: str, **values: Any) -> "Settings":
         """From a user's keywords."""
-        known = [field.name for field in fields(cls)[1:]]
-        for name in values.keys() - known:
-            raise CourseError(f"There is no setting {name!r}. There are: {', '.join(known)}.")
+        for name in values.keys() - SETTINGS:
+            raise CourseError(f"There is no setting {name!r}. There are: {', '.join(SETTINGS)}.")
         return cls(env_name, **values)
 
     @classmethod
@@ -94,3 +93,6 @@ class Settings:
         if replace(other, **{name: getattr(self, name) for name in free}) != self:
             return False
         return (self.task.id, self.task.limit) == (other.task.id, other.task.limit)
+
+
+SETTINGS = [field.name for field in fields(Settings)[1:]]

@@ -1,8 +1,6 @@
 """Shares jobs between this process, local workers, or a Dask cluster."""
 
 import os
-import signal
-import threading
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -16,6 +14,7 @@ from hw_utils.envs.in_graph import IN_GRAPH
 from hw_utils.envs.simulators import make_simulator
 from hw_utils.envs.tasks import Task
 from hw_utils.errors import CourseError
+from hw_utils.processes import end_with
 from hw_utils.training.jobs import Job
 from hw_utils.training.logs import read_params, write_params
 from hw_utils.training.settings import Settings
@@ -78,21 +77,6 @@ def plan(runs: Sequence[Settings], jobs: int | None) -> Plan:
     if workers == 1 or (not jobs and sum(seconds) < shared):
         return Plan(1, sum(seconds))
     return Plan(workers, shared)
-
-
-def end_with(parent_pid: int) -> None:
-    """Make this process leave Ctrl-C to its parent, and exit once that is gone, however it went."""
-
-    def watch() -> None:
-        try:
-            parent = psutil.Process(parent_pid)
-            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.2)
-        finally:
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
 
 
 def run_locally(jobs: Sequence[Job], workers: int, cores: int | None) -> None:

@@ -1,0 +1,14 @@
+"""One module for each notebook, with its `EXERCISES`: their cases, mistakes and hints."""
+
+import importlib
+import pkgutil
+from functools import cache
+
+from hw_utils.checks.exercise import Exercise
+
+
+@cache
+def catalog() -> dict[str, Exercise]:
+    names = sorted(module.name for module in pkgutil.iter_modules(__path__))
+    modules = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    return {exercise.name: exercise for module in modules for exercise in module.EXERCISES}

@@ -1,0 +1,71 @@
+"""Checks the answers in saved notebooks, for `cs294 check`."""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from hw_utils.checks.common import LEFTOVER
+from hw_utils.checks.judge import Verdict, judge
+from hw_utils.checks.observer import Observer, Stopped
+from hw_utils.course.answers import Answers, BrokenAnswer
+from hw_utils.course.lessons import exercises
+from hw_utils.course.program import LeftoverVariable
+from hw_utils.errors import CourseError
+
+
+def check_answer(answers: Answers, name: str, observer: Observer, seed: int) -> Verdict:
+    try:
+        if answers.own(name) is None:
+            return Verdict(name, "unanswered", None, f"{name}: not answered yet.")
+        program = answers.isolated(name)
+    except CourseError as error:
+        kinds = {BrokenAnswer: "syntax-error", LeftoverVariable: LEFTOVER.id}
+        return Verdict(name, "failed", kinds.get(type(error)), str(error))
+
+    from hw_utils.checks.lessons import catalog  # imports TensorFlow, which blanks do not need
+
+    exercise = catalog()[name]
+    try:
+        return judge(exercise, observer.observe(name, program, seed), seed)
+    except Stopped as error:
+        return Verdict(name, "failed", error.kind, str(error))
+
+
+def _exercises_in(answers: Answers, path: Path) -> list[str]:
+    """A folder is held to the whole course, and one notebook to its own lesson."""
+    if not answers.scripts:
+        raise CourseError(f"{path} holds no notebooks. `cs294 lab` puts them in ./work.")
+    if path.is_dir():
+        return list(exercises())
+    [script] = answers.scripts
+    names = [
+        name
+        for name, lesson in exercises().items()
+        if lesson.is_copy(script) or script.definitions(name) or name in script.broken
+    ]
+    if not names:
+        raise CourseError(f"{path} holds no exercise to check.")
+    return names
+
+
+def check_path(path: Path) -> Iterator[Verdict]:
+    answers = Answers.read(path)
+    names = _exercises_in(answers, path)
+    with Observer() as observer:
+        for name in names:
+            yield check_answer(answers, name, observer, secrets.randbits(32))
+
+
+def table(verdicts: Sequence[Verdict]) -> str:
+    """Progress by notebook, then what there is to say about each answer."""
+    lines, lesson = [], ""
+    for verdict in verdicts:
+        if lesson != exercises()[verdict.exercise].name:
+            lesson = exercises()[verdict.exercise].name
+            lines.append(lesson)
+        lines.append(f"  {verdict.exercise:24}{verdict.status:12}{verdict.mistake or ''}".rstrip())
+    for verdict in verdicts:
+        if verdict.status == "failed" or "\n" in verdict.message:
+            lines += ["", verdict.message]
+    passed = sum(verdict.status == "passed" for verdict in verdicts)
+    return "\n".join([*lines, "", f"{passed} of {len(verdicts)} passed."])

@@ -1,0 +1,82 @@
+"""Makes the student notebooks from the solutions, and a student's working copy of them."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from hw_utils.course.files import notebooks_in, read_notebook
+from hw_utils.course.lessons import NOTEBOOKS, SOLUTION, SOLUTIONS, blank, lessons
+from hw_utils.course.program import digest
+from hw_utils.course.script import Script
+from hw_utils.errors import CourseError
+
+# Stored in a generated notebook, to tell an older release from one that was worked on.
+_STAMP = "cs294_release"
+
+
+def _fingerprint(notebook: dict[str, Any]) -> str:
+    return digest("\0".join(c["source"] for c in notebook["cells"] if c["source"].strip()))[:16]
+
+
+def student_copy(solution: Path) -> str:
+    """The notebook with its answers blanked and its outputs removed, as JSON text."""
+    worked = read_notebook(solution)
+    makers = {"code": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
+    cells = []
+    for number, cell in enumerate(worked["cells"], 1):
+        unpaired = SOLUTION.sub("", cell["source"])
+        if re.search(r"#\s*(BEGIN|END)\s+SOLUTION", unpaired, re.IGNORECASE):
+            raise CourseError(
+                f"{solution}, cell {number}: a solution marker is misspelt or unpaired."
+            )
+        make = makers.get(cell["cell_type"], nbformat.v4.new_raw_cell)
+        cells.append(make(blank(cell["source"], cell["cell_type"]), id=f"cell-{number}"))
+    kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
+    notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
+    notebook.metadata[_STAMP] = _fingerprint(notebook)
+    return str(nbformat.writes(notebook)) + "\n"
+
+
+def _holds_work(path: Path) -> bool:
+    notebook = read_notebook(path)
+    return bool(notebook.get("metadata", {}).get(_STAMP) != _fingerprint(notebook))
+
+
+def stale(folder: Path = NOTEBOOKS) -> list[str]:
+    """The notebooks in `folder` that are not what the solutions generate."""
+    wanted = {path.name: student_copy(path) for path in notebooks_in(SOLUTIONS)}
+    found = {path.name: path.read_text(encoding="utf-8") for path in notebooks_in(folder)}
+    return sorted(name for name in wanted | found if wanted.get(name) != found.get(name))
+
+
+def release(folder: Path = NOTEBOOKS) -> list[Path]:
+    """Write the student notebooks. If any there has been worked on, write nothing."""
+    copies = {folder / path.name: student_copy(path) for path in notebooks_in(SOLUTIONS)}
+    if worked := [str(path) for path in copies if path.exists() and _holds_work(path)]:
+        raise CourseError(
+            f"Nothing was written, because there is work in {', '.join(worked)}. "
+            "Move it elsewhere first."
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, text in copies.items():
+        path.write_text(text, encoding="utf-8", newline="\n")
+    return list(copies)
+
+
+def copy_missing(work: Path) -> list[Path]:
+    """Copy the lessons that `work` lacks. One that was renamed there is not missing."""
+    work.mkdir(exist_ok=True)
+    scripts = []
+    for path in notebooks_in(work):
+        with suppress(CourseError):  # JupyterLab is where a damaged one gets mended
+            scripts.append(Script.read(path))
+    copied = []
+    for lesson in lessons():
+        target = work / f"{lesson.name}.ipynb"
+        if not target.exists() and not any(map(lesson.is_copy, scripts)):
+            copied.append(Path(shutil.copyfile(NOTEBOOKS / target.name, target)))
+    return copied
