@@ -78,7 +78,8 @@ COMMON = [
     Mistake(
         "int-float-mix",
         "it mixes number types, which TensorFlow never converts by itself.",
-        "Find the operand that is an integer or a float64, and give it the other's type: `tf.cast`.",
+        "Find the operand that is an integer or a float64, and give it the other's type: "
+        "`tf.cast`.",
         raises=r"expected to be a \w+ tensor but is a|must have the same dtype|attr 'T\w*' of "
         r"\w+ is not in the list|does not match type \w+ of|to EagerTensor of dtype|"
         r"conversion requested dtype|Could not find device for node.*T=DT_INT|UFuncTypeError|"
@@ -91,11 +92,79 @@ COMMON = [
         raises="^(NameError|UnboundLocalError)",
     ),
     Mistake(
-        "stateful-seed",
-        "it hands the seed to a function that takes a plain integer, and keeps a hidden state.",
-        "This seed is a pair, made for the functions named `tf.random.stateless_...`.",
-        raises="truth value of an array.*more than one",
-        when=lambda f: "seed" in f.seen["line"] and "stateless" not in f.seen["line"],
+        "shape-not-a-tuple",
+        "a shape is given as a number.",
+        "A shape is a tuple, even with one entry: `(n,)`, with the comma.",
+        raises=r"Cannot convert '\d+' to a shape|Invalid dtype.*shape|"
+        r"'int' object is not iterable.*shape",
+    ),
+    Mistake(
+        "shapes-do-not-fit",
+        "it combines two arrays whose shapes do not fit.",
+        "Shapes line up from the right. A sum along an axis drops it, unless you say "
+        "`keepdims=True`.",
+        raises="Incompatible shapes|required broadcastable|could not be broadcast|not aligned|"
+        "Dimensions must be equal|Matrix size-incompatible|mismatch in its core dimension|"
+        "could not broadcast input",
+    ),
+    Mistake(
+        "numpy-habit",
+        "it treats a tensor as a NumPy array.",
+        "Tensors have no methods such as `.sum()`, and take no index arrays. Use `tf.reduce_sum`, "
+        "`tf.gather` and their kin.",
+        raises="are valid indices, got|EagerTensor' object has no attribute|enable_numpy_behavior|"
+        "Tensor' object does not support item assignment",
+    ),
+    Mistake(
+        "missing-axis",
+        "it indexes or reduces an axis that the array does not have.",
+        "Compare with the shapes in the docstring.",
+        raises="too many indices|must be at least rank|AxisError|Invalid reduction dimension|"
+        "Index out of range using input dim",
+    ),
+    Mistake(
+        "index-out-of-range",
+        "it reads past the end of a sequence.",
+        "What does your index come to on the first and the last turn of the loop?",
+        raises="^IndexError.*(out of bounds|out of range)",
+    ),
+    Mistake(
+        "changes-tuple",
+        "it assigns into a tuple, which cannot be changed.",
+        "Unpack it into names, and return a new one.",
+        raises="'tuple' object does not support item assignment",
+    ),
+    Mistake(
+        "float-for-integer",
+        "it passes a float where a size or an axis is expected.",
+        "Look up that function's arguments. `np.max(x, y)`, for one, takes `y` as an axis.",
+        raises="'(numpy.)?float(64)?' object cannot be interpreted as an integer",
+    ),
+    Mistake(
+        "not-called",
+        "it computes with a function, and not with its result.",
+        "Are the parentheses of a call missing, as in `x.std` for `x.std()`?",
+        raises="unsupported operand.*'(builtin_function_or_method|method|function)'",
+    ),
+    Mistake(
+        "wrong-call",
+        "it calls a function with arguments that the function does not take.",
+        "Run the function's name with a `?` after it, to see its signature.",
+        raises=r"^TypeError.*(unexpected keyword|required (positional|keyword)|takes .*argument|"
+        r"[Mm]issing required)",
+    ),
+    Mistake(
+        "no-such-function",
+        "it uses a function that the library does not have.",
+        "Check the spelling. In a notebook, Tab after the dot lists what there is.",
+        raises="^AttributeError: module ",
+    ),
+    Mistake(
+        "list-as-array",
+        "it treats a Python list as an array.",
+        "A list has no `shape` and does no arithmetic. Convert it, or handle its items one by one.",
+        raises="'list' object has no attribute|can't multiply sequence|unsupported operand.*'list'|"
+        "list indices must be",
     ),
     Mistake(
         "no-return",

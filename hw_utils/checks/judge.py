@@ -112,7 +112,7 @@ def _diagnose(
 def judge(exercise: Exercise, report: Seen, seed: int) -> Verdict:
     name, cases = exercise.name, exercise.draw(seed)
     # A case that is missing from the report fails, like one that went wrong.
-    observed = [*report["cases"], *[{}] * len(cases)]
+    observed: list[Seen] = [*report["cases"], *[{}] * len(cases)]
     with warnings.catch_warnings(action="ignore"):
         trials = [(c, _facts(exercise, c, seen)) for c, seen in zip(cases, observed, strict=False)]
         failures = (

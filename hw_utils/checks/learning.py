@@ -21,13 +21,21 @@ class Linear(keras.Model):
 
     def __init__(self, weights: np.ndarray, gaussian: bool = False) -> None:
         super().__init__()
-        parts = [weights[:-1], weights[-1]] if gaussian else [weights]
-        self.parts = [self.add_weight(part.shape, "zeros") for part in parts]
-        self.set_weights(parts)
+        kernel = weights[:-1] if gaussian else weights
+        self.linear = keras.layers.Dense(
+            kernel.shape[1], use_bias=False, kernel_initializer="zeros"
+        )
+        self.linear.build((None, len(kernel)))
+        self.parts = [
+            self.linear.kernel,
+            *([self.add_weight(weights[-1].shape)] if gaussian else []),
+        ]
+        for part, values in zip(self.parts, (kernel, weights[-1]), strict=False):
+            part.assign(values)
         self.built = True
 
     def call(self, observations: tf.Tensor) -> Any:
-        outputs = tf.matmul(observations, self.parts[0])
+        outputs = self.linear(observations)
         return (outputs, self.parts[1]) if len(self.parts) > 1 else outputs
 
 
@@ -41,7 +49,7 @@ def _prepare(case: Case) -> tuple[Linear, Any, list[tf.Tensor]]:
 def observe_step(answer: Any, case: Case) -> Seen:
     model, optimizer, batch = _prepare(case)
     loss = answer(model, optimizer, *batch)
-    weights = np.vstack(model.get_weights())
+    weights = np.vstack([part.numpy() for part in model.parts])
     return {VALUE: loss, "change": weights - case.weights, "steps": optimizer.iterations}
 
 
@@ -77,7 +85,8 @@ def step_mistakes(loss: Loss) -> list[Mistake]:
         Mistake(
             "swapped-arguments",
             "the pairs handed to the optimiser, or the tape's arguments, are the wrong way round.",
-            "The tape takes the loss, then the variables. The optimiser takes gradient, then variable.",
+            "The tape takes the loss, then the variables. "
+            "The optimiser takes gradient, then variable.",
             raises=r"Unknown variable|object has no attribute '(_unique_id|path|name|overwrite_with"
             r"_gradient|regularizer)'|Tensor.name is undefined",
         ),
@@ -91,7 +100,8 @@ def step_mistakes(loss: Loss) -> list[Mistake]:
         Mistake(
             "own-optimizer",
             "the weights move, but not by the optimiser that was passed in.",
-            "Adam carries averages from one step to the next, and holds the learning rate. Use that one.",
+            "Adam carries averages from one step to the next, and holds the learning rate. "
+            "Use that one.",
             fact="steps taken .*",
             when=lambda f: f.got == 0,
         ),
@@ -104,9 +114,22 @@ def step_mistakes(loss: Loss) -> list[Mistake]:
         Mistake(
             "uphill",
             "the step makes the loss larger.",
-            "An optimiser already moves against the gradient. Count the minus signs on the way to it.",
+            "An optimiser already moves against the gradient. "
+            "Count the minus signs on the way to it.",
             fact=CHANGE,
             gives=lambda c: descent(loss, c, -RATE),
+        ),
+        Mistake(
+            "rescaled-gradient",
+            "the step points the right way, but the gradient was clipped or scaled.",
+            "Hand it to the optimiser as the tape gave it.",
+            fact=CHANGE,
+            when=lambda f: (
+                np.allclose(
+                    f.got / np.linalg.norm(f.got), f.want / np.linalg.norm(f.want), atol=1e-4
+                )
+                and f.got.size > 1
+            ),
         ),
         Mistake(
             "wrong-return",

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -55,9 +56,7 @@ def _standing_in(name: str) -> Iterator[None]:
     if not kernel.cells:
         yield
         return
-    from IPython.core.getipython import get_ipython
-
-    namespace = get_ipython().user_ns
+    namespace = sys.modules["IPython"].get_ipython().user_ns
     references = {key: value for key, value in _as_graded(name).items() if key in namespace}
     own = {key: namespace[key] for key in references}
     namespace.update(references)

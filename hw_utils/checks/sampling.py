@@ -21,7 +21,7 @@ def observe_sampler(answer: Any, case: Case, gradients: Sequence[str] = ()) -> S
     seen = call_with_gradients(answer, case, gradients)
     if case.tag == SEEDS:
         seen["again"] = answer(*tensors(case).values())
-        seen["other"] = answer(*tensors(case.but(seed=case.seed + [1, 2])).values())
+        seen["other"] = answer(*tensors(case.but(seed=np.add(case.seed, [1, 2]))).values())
     return seen
 
 
@@ -52,6 +52,12 @@ SEED_MISTAKES = [
         "No run could be repeated, and once compiled the draw may freeze. "
         "Which random functions take a seed like this one?",
         fact="the same seed .*",
+    ),
+    Mistake(
+        "stateful-seed",
+        "it hands the seed to a function that takes a plain integer, and keeps a hidden state.",
+        "This seed is a pair, made for the functions named `tf.random.stateless_...`.",
+        raises="Expected int for argument 'seed",
     ),
     Mistake(
         "fixed-seed",

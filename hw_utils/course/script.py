@@ -98,6 +98,8 @@ class Script:
             return not _IMPURE.search(dotted)  # a method of a result, whose own call is judged too
         root = dotted.partition(".")[0]
         source = self._binding(root, position)
+        if source is None and not hasattr(builtins, root):
+            source = self._binding("*", position)
         if source is None:
             return root in _PURE_BUILTINS
         match self.statements[source].node:

@@ -29,7 +29,9 @@ class Movie:
     def png(self) -> bytes:
         pictures = list(self.frames.values())
         some = pictures[:: max(1, len(pictures) // 4)] + pictures[-1:]
-        palette = Image.fromarray(np.vstack(some)).quantize(24, Image.Quantize.FASTOCTREE)
+        palette = Image.fromarray(np.vstack(list(map(np.asarray, some)))).quantize(
+            24, Image.Quantize.FASTOCTREE
+        )
         small = [p.quantize(palette=palette, dither=Image.Dither.NONE) for p in pictures]
         durations = [_MILLISECONDS] * (len(small) - 1) + [1500]
         file = io.BytesIO()
@@ -105,9 +107,9 @@ def film(task: Task, act: Any, title: str, seed: int = 0) -> Movie:
 def side_by_side(movies: Sequence[Movie]) -> Movie:
     """On the clock of the longest. One that has ended holds its last frame."""
 
-    def at(movie: Movie, step: int) -> Image.Image:
+    def at(movie: Movie, step: int) -> np.ndarray:
         steps = list(movie.frames)
-        return movie.frames[steps[bisect_right(steps, step) - 1]]
+        return np.asarray(movie.frames[steps[bisect_right(steps, step) - 1]])
 
     clock = max((movie.frames for movie in movies), key=max)
     return Movie({t: Image.fromarray(np.hstack([at(m, t) for m in movies])) for t in clock})

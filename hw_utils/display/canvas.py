@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib as mpl
 import seaborn as sns
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 
 from hw_utils.errors import CourseError
 
@@ -24,7 +25,7 @@ _STYLE: Any = sns.axes_style("whitegrid") | {
     "figure.titlesize": 11.5,
     "figure.titleweight": "bold",
     "axes.titlesize": 10,
-    "axes.prop_cycle": mpl.cycler(color=PALETTE),
+    "axes.prop_cycle": cycler(color=PALETTE),
     "axes.spines.top": False,
     "axes.spines.right": False,
     "grid.color": "#EAEAEA",

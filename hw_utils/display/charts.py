@@ -54,7 +54,8 @@ def bars(
 def histograms(samples: Data, *, title: str, xlabel: str, alt: str) -> None:
     """Side by side, on the same bins. Each panel's heading gives its mean and spread."""
     arrays = {label: np.ravel(values) for label, values in samples.items()}
-    bins = np.linspace(*np.quantile(np.concatenate(list(arrays.values())), [0.002, 0.998]), 46)
+    low, high = np.quantile(np.concatenate(list(arrays.values())), [0.002, 0.998])
+    bins = np.linspace(low, high, 46)
     with in_notebook(title, alt, len(arrays), 2.9, sharex=True, sharey=True) as axes:
         for ax, (label, values) in zip(axes, arrays.items(), strict=True):
             ax.hist(values, bins, weights=np.full(len(values), 1 / len(values)), color=SKY, lw=0)

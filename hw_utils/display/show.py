@@ -3,26 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from hw_utils.course.answers import Answers
+from hw_utils.display import charts, diagrams
 from hw_utils.display import curves as draw
 from hw_utils.display.canvas import in_notebook, picture
-from hw_utils.display.charts import (
-    bars,
-    clouds,
-    density,
-    gaussian_bands,
-    histograms,
-    lines,
-    matrices,
-    policy_maps,
-)
-from hw_utils.display.diagrams import calls, graph, lake, network
 from hw_utils.training.references import STORE, compare, require_reference
 from hw_utils.training.results import Experiment, labels
 
-__all__ = [
-    *("bars", "clouds", "density", "gaussian_bands", "histograms", "lines", "matrices"),
-    *("policy_maps", "calls", "graph", "lake", "network"),
-]
+bars, clouds, density, lines = charts.bars, charts.clouds, charts.density, charts.lines
+histograms, matrices = charts.histograms, charts.matrices
+gaussian_bands, policy_maps = charts.gaussian_bands, charts.policy_maps
+calls, graph, lake, network = diagrams.calls, diagrams.graph, diagrams.lake, diagrams.network
 
 Experiments = Experiment | Sequence[Experiment]
 

@@ -15,7 +15,8 @@ class BatchedCheetah:
     """One Gymnasium instance lends its model and draws the starting states."""
 
     def __init__(self, task: Task, count: int, threads: int) -> None:
-        self._env: Any = make_env(task.id).unwrapped
+        env: Any = make_env(task.id)
+        self._env = env.unwrapped
         self._batch = Batch(self._env.model, count, threads)
         self._qpos, self._qvel, self._ctrl = map(self._batch.bind, ("qpos", "qvel", "ctrl"))
         self.observations = np.zeros((count, task.ob_dim), np.float32)

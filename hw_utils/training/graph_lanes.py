@@ -32,7 +32,9 @@ class GraphLanes:
     def _inputs(self, room: int, reserve: int) -> list[tf.Tensor]:
         starts = self._env.starts(self._rng, self._shape)
         seeds = draw_seeds(self._rng, self._shape[0])
-        return [tf.constant(array) for array in (starts, seeds, np.int32([room, reserve]))]
+        return [
+            tf.constant(array) for array in (starts, seeds, np.array([room, reserve], np.int32))
+        ]
 
     def step(self, room: int = 0, reserve: int = 0) -> tuple[Steps, int]:
         records, account = self._compiled(*self._inputs(room, reserve))
@@ -71,7 +73,7 @@ class GraphLanes:
 
         task = self._task
         action = (tf.int32, []) if task.discrete else (tf.float32, [task.ac_dim])
-        observation, flag = (tf.float32, [task.ob_dim]), (tf.bool, [])
+        observation, flag = (tf.float32, [task.ob_dim]), (tf.bool, ())
         columns = [observation, action, (tf.float32, []), observation, flag, flag, flag]
         records = [tf.TensorArray(d, steps, element_shape=[count, *shape]) for d, shape in columns]
         first = (tf.constant(0), self._states.read_value(), self._ages.read_value(), room)

@@ -10,6 +10,9 @@ import tensorflow as tf
 
 from hw_utils.course.program import first_line, own_line
 
+# Tracing each new answer is the point, and TensorFlow would warn that it traces so often.
+tf.get_logger().setLevel("ERROR")
+
 
 def trace(function: Callable[..., Any], specs: Sequence[tf.TensorSpec]) -> Any:
     """The function as a graph. AutoGraph is slow to run, so it is only the second try."""

@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -42,17 +42,18 @@ class Job:
             "stand_ins": list(self.program.stand_ins),
         }
 
-    def run(self) -> None:
+    def run(self, into: Path) -> None:
+        """`into` is where `folder` lies for this process, whose working folder may differ."""
         from hw_utils.training.agent import agent_for, iterations
 
         if self.spec:
             gym.registry.setdefault(self.spec.id, self.spec)
         started, total, ending = time.perf_counter(), 0, {}
-        self.folder.mkdir(parents=True, exist_ok=True)
-        write_params(self.folder, self.params)
+        into.mkdir(parents=True, exist_ok=True)
+        write_params(into, self.params)
         agent = agent_for(self.program, self.settings, self.threads)
         # Line by line, so that a kill leaves a log that plots.
-        with open(self.folder / LOG, "w", buffering=1, encoding="utf-8") as log:
+        with open(into / LOG, "w", buffering=1, encoding="utf-8") as log:
             log.write("\t".join(COLUMNS) + "\n")
             try:
                 for iteration, batch in enumerate(iterations(agent, self.settings)):
@@ -60,24 +61,24 @@ class Job:
                     seconds = time.perf_counter() - started
                     log.write(log_line(seconds, iteration, batch.returns, batch.lengths, total))
                     if self.settings.render and iteration % RENDER_EVERY == 0:
-                        self._render(agent, iteration)
+                        self._render(agent, iteration, into)
             except Diverged as error:
                 if not self.may_diverge:
                     raise
                 ending = {"diverged": str(error)}
             finally:
-                agent.policy.save_weights(self.folder / WEIGHTS)
-        write_params(self.folder, self.params | {"finished": True} | ending)
+                agent.policy.save_weights(into / WEIGHTS)
+        write_params(into, self.params | {"finished": True} | ending)
 
-    def _render(self, agent: Any, iteration: int) -> None:
+    def _render(self, agent: Any, iteration: int, into: Path) -> None:
         from hw_utils.display.animation import film, play
 
         movie = film(self.settings.task, agent.act, f"iteration {iteration}")
-        (self.folder / f"iteration_{iteration:03}.png").write_bytes(movie.png())
+        (into / f"iteration_{iteration:03}.png").write_bytes(movie.png())
         play(movie)
 
     def run_remotely(self) -> tuple[Path, dict[str, bytes]]:
         """Run where the folder may not exist, and return the files that belong in it."""
         with tempfile.TemporaryDirectory() as scratch:
-            replace(self, folder=Path(scratch)).run()
+            self.run(Path(scratch))
             return self.folder, {path.name: path.read_bytes() for path in Path(scratch).iterdir()}

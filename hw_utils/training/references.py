@@ -56,7 +56,8 @@ def require_reference(experiment: Experiment) -> Experiment:
     standard = reference_for(experiment)
     if standard is None:
         raise CourseError(
-            f"No reference has the settings of {experiment.name}. Only the handout's experiments do."
+            f"No reference has the settings of {experiment.name}. "
+            "Only the handout's experiments do."
         )
     return standard
 
@@ -112,7 +113,10 @@ class Comparison:
         if not self.within:
             return f"{sentence} Run `cs294 check` and `cs294 probe`, then try another seed."
         if self.low < self.untrained:
-            return f"{sentence} But so is an agent that learns nothing: it takes more seeds or iterations to tell."
+            return (
+                f"{sentence} But so is an agent that learns nothing: it takes more seeds or "
+                "iterations to tell."
+            )
         if self.reference_seeds < 10:
             return (
                 f"{sentence} With {self.reference_seeds} reference seeds, only a large fault shows."

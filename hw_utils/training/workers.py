@@ -16,7 +16,6 @@ from hw_utils.envs.tasks import Task
 from hw_utils.errors import CourseError
 from hw_utils.processes import end_with
 from hw_utils.training.jobs import Job
-from hw_utils.training.logs import read_params, write_params
 from hw_utils.training.settings import Settings
 
 # Rough costs, good enough to warn of a wait and to choose the number of workers.
@@ -85,7 +84,8 @@ def run_locally(jobs: Sequence[Job], workers: int, cores: int | None) -> None:
     longest_first = sorted(jobs, key=lambda job: -_seconds(job.settings))
     with joblib.parallel_config("loky", initializer=end_with, initargs=(os.getpid(),)):
         joblib.Parallel(workers, batch_size=1)(
-            joblib.delayed(replace(job, threads=threads).run)() for job in longest_first
+            joblib.delayed(replace(job, threads=threads).run)(job.folder.resolve())
+            for job in longest_first
         )
 
 
@@ -109,4 +109,3 @@ def run_on_cluster(jobs: Sequence[Job], address: str) -> None:
             folder.mkdir(parents=True, exist_ok=True)
             for name, content in sorted(files.items(), key=lambda file: file[0].endswith("json")):
                 (folder / name).write_bytes(content)  # the params last: they say "finished"
-            write_params(folder, read_params(folder) | {"logdir": str(folder)})

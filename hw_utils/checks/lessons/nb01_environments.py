@@ -9,7 +9,7 @@ import numpy as np
 from hw_utils.checks.exercise import VALUE, AnyOf, Case, Exercise, Fact, Mistake, Rng, Seen
 
 
-class Corridor(gym.Env[int, int]):
+class Corridor(gym.Env[Any, Any]):
     """Pays the given rewards in turn, and keeps a record. The observation counts the steps."""
 
     def __init__(self, rewards: list[float], ending: str) -> None:
@@ -17,14 +17,16 @@ class Corridor(gym.Env[int, int]):
         self._rewards, self._ending = rewards, ending
         self._steps: int | None = None
         self.seeds: list[int | None] = []
+        self.options: list[Any] = []
         self.actions: list[Any] = []
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, dict[str, Any]]:
         self.seeds.append(seed)
+        self.options.append(options)
         if len(self.seeds) > 20:
             raise RuntimeError("reset was called again and again")
         self._steps = 0
-        return 0, {}
+        return 0, {"step": 0}
 
     def step(self, action: int) -> tuple[int, float, bool, bool, dict[str, Any]]:
         if self._steps is None:
@@ -35,7 +37,13 @@ class Corridor(gym.Env[int, int]):
         self._steps += 1
         ending = self._ending if self._steps == len(self._rewards) else ""
         reward = self._rewards[self._steps - 1]
-        return self._steps, reward, ending == "terminated", ending == "truncated", {}
+        return (
+            self._steps,
+            reward,
+            ending == "terminated",
+            ending == "truncated",
+            {"step": self._steps},
+        )
 
 
 def _episode_cases(rng: Rng) -> list[Case]:
@@ -59,11 +67,11 @@ def _episode_cases(rng: Rng) -> list[Case]:
 def _observe_episode(answer: Any, case: Case) -> Seen:
     env, given = Corridor(*case.env), []
 
-    def policy(observation: Any) -> int:
+    def policy(observation: Any) -> float:
         if isinstance(observation, tuple):
             raise TypeError(f"the policy was given {observation}, not an observation")
         given.append(observation)
-        return observation + 10
+        return observation + 10.5
 
     rewards = answer(env, policy, case.seed)
     return {VALUE: rewards, "given": given, "seeds": env.seeds, "actions": env.actions}
@@ -77,7 +85,7 @@ def _episode_facts(case: Case, seen: Seen) -> Iterator[Fact]:
     yield Fact(
         "observations given to the policy", seen["given"], AnyOf(steps, [*steps, len(steps)])
     )
-    yield Fact("actions taken", seen["actions"], steps + 10)
+    yield Fact("actions taken", seen["actions"], steps + 10.5)
 
 
 _NO_RESET = Mistake(
@@ -176,6 +184,12 @@ RUN_EPISODE = Exercise(
             when=lambda f: len(f.fact.got) == 1,
         ),
         Mistake(
+            "changes-action",
+            "the environment does not get the action that the policy gave.",
+            "Pass it on as it is. It need not be an integer.",
+            fact="actions taken",
+        ),
+        Mistake(
             "ignores-policy",
             "the policy is never asked.",
             "Each action should be the policy's answer to the latest observation.",
@@ -215,14 +229,16 @@ def _limit_cases(rng: Rng) -> list[Case]:
 
 def _observe_limit(answer: Any, case: Case) -> Seen:
     length, ending = case.env
-    inner = Corridor([step / 2 for step in range(1, length + 1)], ending)
-    env, episodes = answer(inner, case.max_steps), []
-    for seed in (7, 8):
-        episode = {"reset": env.reset(seed=seed), "steps": []}
-        for action in range(min(length, case.max_steps)):
-            episode["steps"].append(env.step(action + 10))
-        episodes.append(episode)
-    return {"episodes": episodes, "seeds": inner.seeds, "actions": inner.actions}
+    inner = Corridor([*range(1, length + 1)], ending)
+    halved = gym.wrappers.TransformReward(inner, lambda reward: float(reward) / 2)
+    env, episodes = answer(halved, case.max_steps), []
+    count = min(length, case.max_steps)
+    for seed, steps in ((7, count), (8, count), (9, max(count - 1, 1)), (10, count)):
+        began = env.reset(seed=seed, options={"level": seed})
+        episodes.append({"reset": began, "steps": [env.step(10 + i) for i in range(steps)]})
+    del episodes[2]  # it was only there to be abandoned
+    records = {"seeds": inner.seeds, "options": inner.options, "actions": inner.actions[:count]}
+    return {"episodes": episodes, **records}
 
 
 def _limit_facts(case: Case, seen: Seen) -> Iterator[Fact]:
@@ -232,18 +248,22 @@ def _limit_facts(case: Case, seen: Seen) -> Iterator[Fact]:
     truncated = [
         step == case.max_steps or (step == length and ending == "truncated") for step in steps
     ]
-    for which, episode in zip(("", " in the second episode"), seen["episodes"], strict=True):
-        yield Fact("what reset returned", episode["reset"], [0, {}])
+    for which, episode in zip(
+        ("", " in the second episode", " after an episode that was abandoned"),
+        seen["episodes"],
+        strict=True,
+    ):
+        yield Fact("what reset returned", episode["reset"], [0, {"step": 0}])
         first = episode["steps"][0]
         yield Fact("number of values from step", first and len(first), 5)
         columns = [list(column) for column in zip(*episode["steps"], strict=True)]
         yield Fact(f"terminated at each step{which}", columns[2], terminated)
-        # On a step that terminates, nothing hangs on the other flag.
-        either = [[*truncated[:-1], False]] if terminated[-1] else []
-        yield Fact(f"truncated at each step{which}", columns[3], AnyOf(truncated, *either))
+        yield Fact(f"truncated at each step{which}", columns[3], truncated)
         yield Fact("observations and rewards", columns[:2], [steps, [step / 2 for step in steps]])
-    yield Fact("seeds given to the inner reset", seen["seeds"], [7, 8])
-    yield Fact("actions given to the inner step", seen["actions"], [step + 9 for step in steps] * 2)
+        yield Fact("infos", columns[4], [{"step": step} for step in steps])
+    yield Fact("seeds given to the inner reset", seen["seeds"], [7, 8, 9, 10])
+    yield Fact("options given to the inner reset", seen["options"][0], {"level": 7})
+    yield Fact("actions given to the inner step", seen["actions"], [step + 9 for step in steps])
 
 
 STEP_LIMIT = Exercise(
@@ -298,7 +318,10 @@ STEP_LIMIT = Exercise(
             "the inner environment's own ending is lost.",
             "Your limit adds one more way to end. It takes none away.",
             fact="(terminated|truncated) at each step",
-            when=lambda f: f.case.env[0] <= f.case.max_steps and not f.got.any(),
+            when=lambda f: (
+                not f.got.any()
+                and (f.case.env[0] < f.case.max_steps or "terminated" in f.fact.label)
+            ),
         ),
         Mistake(
             "limit-early",
@@ -310,7 +333,7 @@ STEP_LIMIT = Exercise(
         Mistake(
             "limit-missed",
             "the step that reaches the limit is not truncated.",
-            "What is your count on that step, and does the comparison include it?",
+            "What is your count on that step? The flag is set whatever else happens on it.",
             fact="truncated at each step",
             when=lambda f: not f.got.any(),
         ),
@@ -318,7 +341,20 @@ STEP_LIMIT = Exercise(
             "count-not-reset",
             "the count runs on from one episode into the next.",
             "Where does a new episode begin?",
-            fact="truncated .* second episode",
+            fact="truncated .* (second episode|abandoned)",
+        ),
+        Mistake(
+            "skips-wrappers",
+            "it goes past the wrappers inside it, straight to the bare environment.",
+            "`self.unwrapped` is the innermost one. The next one in is `self.env`.",
+            fact="observations and rewards",
+            when=lambda f: (f.got[1] == 2 * f.want[1]).all(),
+        ),
+        Mistake(
+            "changes-more",
+            "something other than `truncated` is changed or lost on the way through.",
+            "Pass on the options, and hand back the observation, reward and info as they came.",
+            fact="infos|options .*|observations and rewards|what reset returned",
         ),
         Mistake(
             "ignores-seed",

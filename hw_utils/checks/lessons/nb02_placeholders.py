@@ -1,13 +1,14 @@
 """Checks for notebook 02: placeholders, running a graph, and today's signatures."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 from unittest import mock
 
 import numpy as np
 import tensorflow as tf
 
-from hw_utils.checks.exercise import VALUE, Case, Exercise, Fact, Mistake, Rng, Seen
+from hw_utils.checks.exercise import VALUE, AnyOf, Case, Exercise, Fact, Mistake, Rng, Seen
 from hw_utils.checks.formulas import numbers
 
 _ARRAYS = ("observations", "actions", "advantages")
@@ -218,8 +219,11 @@ def _feed_cases(rng: Rng) -> list[Case]:
             shown=f"output = {formula}, with {feeds}", output=None, placeholders=None, arrays=arrays
         )
 
-    return [case(*np.array([[1.0, 2], [3, 4], [5, 6]])), case(*numbers(rng, 3, 4))] + [
-        case(*numbers(rng, count, 2)) for count in (2, 4, 1)
+    return [
+        case(*np.array([[1.0, 2], [3, 4], [5, 6]])),
+        case(*numbers(rng, 3, 4)),
+        *(case(*numbers(rng, count, 2)) for count in (2, 4, 1)),
+        case(*numbers(rng, 3, 1)).but(tag="one"),
     ]
 
 
@@ -287,7 +291,7 @@ EVALUATE = Exercise(
             "feeds-crossed",
             "the arrays go to the wrong placeholders.",
             "They come in the same order.",
-            gives=lambda c: _fed(c.arrays[::-1]),
+            gives=lambda c: AnyOf(*map(_fed, product(c.arrays, repeat=len(c.arrays)))),
         ),
     ],
     [

@@ -72,6 +72,11 @@ def _observe_model(answer: Any, case: Case) -> Seen:
     )
     for weight in weights:
         weight.assign(_filled(*weight.shape))
+    lone = (
+        weight for weight in weights if len(weight.shape) == 0
+    )  # a log_std kept number by number
+    for weight, value in zip(lone, _filled(_sizes(case)[1]), strict=False):
+        weight.assign(value)
     with tf.GradientTape() as tape:
         seen["output"] = model(inputs)
         parts = [
@@ -150,6 +155,14 @@ def _output_mistake(name: str, says: str, nudge: str, gives: Any) -> Mistake:
 
 _NETWORK_MISTAKES = [
     Mistake(
+        "always-one-layer",
+        "with `n_layers` 0 there is still a hidden layer.",
+        "Then the model should be the output layer alone. Treat the first layer like the others.",
+        fact=_KERNELS,
+        tag="linear",
+        when=lambda f: len(f.got) == 2,
+    ),
+    Mistake(
         "extra-layer",
         "it has one hidden layer too many.",
         "`n_layers` counts all the hidden layers, the first included.",
@@ -174,7 +187,8 @@ _NETWORK_MISTAKES = [
         "layer-reused",
         "one layer is used several times.",
         "A layer object owns its weights. Each place in the stack needs a new one.",
-        raises="should have unique names|is used \\d+ times|expected axis -1 of input shape to have "
+        raises="should have unique names|is used \\d+ times|"
+        "expected axis -1 of input shape to have "
         "value 4, but received input with shape \\(\\w+, 8\\)",
     ),
     Mistake(
@@ -194,23 +208,16 @@ _NETWORK_MISTAKES = [
     Mistake(
         "ignores-n-layers",
         "its depth does not follow `n_layers`.",
-        "Make the hidden layers in a loop.",
+        "Make that many hidden layers, and let each read the one before it, not the input.",
         lambda c: AnyOf(*(_kernels(c.but(n_layers=n)) for n in (1, 2))),
         _KERNELS,
         when=lambda f: not f.case.tag,
     ),
     Mistake(
-        "always-one-layer",
-        "with `n_layers` 0 there is still a hidden layer.",
-        "Then the model should be the output layer alone. Treat the first layer like the others.",
-        lambda c: _kernels(c.but(n_layers=1)),
-        _KERNELS,
-        tag="linear",
-    ),
-    Mistake(
         "wrong-width",
         "the number of layers is right, but not their sizes.",
-        "Follow the sizes from the input, through `size` units in each hidden layer, to the output.",
+        "Follow the sizes from the input, through `size` units in each hidden layer, to the "
+        "output.",
         fact=_KERNELS,
         when=lambda f: len(f.got) == len(f.want),
     ),
@@ -228,15 +235,18 @@ _NETWORK_MISTAKES = [
     ),
     Mistake(
         "weights-made-in-call",
-        "it makes new weights on each call, or draws at random, so nothing that it learns would last.",
+        "it makes new weights on each call, or draws at random, so nothing that it learns would "
+        "last.",
         "Make the weights once, in `__init__`. `call` only uses them.",
         fact="the weights stay .*",
     ),
-    _output_mistake(
+    Mistake(
         "output-activated",
-        "the hidden activation is applied to the output too.",
+        "the output goes through an activation that was not asked for.",
         "That bounds the output. With logits between -1 and 1, how sure can a policy get?",
-        lambda c: _forward(c, output_activation=c.args.get("activation", "tanh")),
+        lambda c: AnyOf(*(_forward(c, output_activation=name) for name in _ACTIVATIONS)),
+        _OUTPUT,
+        when=lambda f: not f.fact.equals(_forward(f.case, output_activation=None)),
     ),
     _output_mistake(
         "no-activation",
@@ -316,12 +326,6 @@ BUILD_MLP = Exercise(
             "Wrap the layers in `keras.Sequential`, or the input and output in `keras.Model`.",
             when=lambda f: f.fact.got is not None,
         ),
-        Mistake(
-            "shape-not-a-tuple",
-            "the input's shape is given as a number.",
-            "A shape is a tuple, even with one entry: `(n,)`.",
-            raises="Cannot convert '\\d+' to a shape",
-        ),
         *_NETWORK_MISTAKES,
         _output_mistake(
             "ignores-output-activation",
@@ -390,15 +394,31 @@ GAUSSIAN_POLICY = Exercise(
         Mistake(
             "log-std-start",
             "log_std does not start at zero.",
-            "We want a standard deviation of 1 at first. `add_weight` starts at random unless told.",
+            "We want a standard deviation of 1 at first. "
+            "`add_weight` starts at random unless told.",
             fact="log_std at the start",
         ),
         Mistake(
             "log-std-not-trainable",
-            "log_std is not among the model's trainable weights, so exploration would never narrow.",
-            "Keras tracks what `add_weight` makes in `__init__`, but no tensor or plain `tf.Variable`.",
+            "log_std does not follow any trainable weight, so exploration would never narrow.",
+            "Return a weight as it is. Keras tracks those from `add_weight`, but no plain "
+            "`tf.Variable`.",
             fact="log_std, once .*",
             when=lambda f: not f.got.any(),
+        ),
+        Mistake(
+            "log-std-shared",
+            "all the dimensions share one log_std.",
+            "Each joint may need its own amount of noise.",
+            fact="log_std, once .*",
+            when=lambda f: np.ptp(f.got) == 0,
+        ),
+        Mistake(
+            "stores-std",
+            "the weight is the standard deviation, and its logarithm is taken afterwards.",
+            "A gradient step could make that weight negative. Store the logarithm itself.",
+            fact="log_std, once .*",
+            when=lambda f: np.allclose(f.got, np.log(f.want), atol=1e-4, equal_nan=True),
         ),
         *_POLICY_MISTAKES,
     ],

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import entr, log_softmax, softmax
 
 from hw_utils.checks.exercise import VALUE, AnyOf, Case, Exercise, Fact, Mistake, Rng, Seen
-from hw_utils.checks.formulas import numbers, tensor_formula
+from hw_utils.checks.formulas import numbers, tensor_formula, tensors
 from hw_utils.checks.sampling import (
     SEED_MISTAKES,
     SEEDS,
@@ -45,6 +45,15 @@ def _sample_cases(rng: Rng) -> list[Case]:
     ]
 
 
+def _observe_sample(answer: Any, case: Case) -> Seen:
+    seen = observe_sampler(answer, case)
+    if len(case.logits) == 2 * _DRAWS and len(np.unique(seen[VALUE])) <= 2:
+        # Greedy, or the same noise in each row? Only the second varies with the seed.
+        tosses = (Case(logits=np.zeros((2, 8)), seed=[seed, seed]) for seed in range(8))
+        seen["tosses"] = [answer(*tensors(toss).values()) for toss in tosses]
+    return seen
+
+
 def _sample_facts(case: Case, seen: Seen) -> Iterator[Fact]:
     count, n_actions = np.shape(case.logits)
     yield from shape_facts(seen, (count,))
@@ -77,7 +86,7 @@ _FIRST_ROW = "It would work for one observation only. Each row of logits needs i
 SAMPLE = Exercise(
     "sample_categorical",
     _sample_cases,
-    observe_sampler,
+    _observe_sample,
     _sample_facts,
     [
         *SEED_MISTAKES,
@@ -129,7 +138,7 @@ SAMPLE = Exercise(
             "An agent that never tries the others cannot find out that they are better.",
             lambda c: _shares(c, lambda x: 100 * x),
             _SHARES,
-            when=lambda f: f.got.max(axis=1).min() == 1,
+            when=lambda f: np.ptp(f.seen["tosses"]) == 0,
         ),
         Mistake(
             "shared-noise",
@@ -164,6 +173,13 @@ SAMPLE = Exercise(
             "every action is equally likely, whatever the logits.",
             "Each action's share should be the softmax of its logit.",
             lambda c: _shares(c, np.zeros_like),
+            _SHARES,
+        ),
+        Mistake(
+            "wrong-axis",
+            "the logits are normalised down the batch, and not along each row.",
+            "Rows are observations, and columns are actions. Which must sum to one?",
+            lambda c: _shares(c, lambda x: log_softmax(x, axis=0)),
             _SHARES,
         ),
         Mistake(
@@ -214,7 +230,7 @@ def _logit_cases(rng: Rng) -> list[Case]:
 
 
 def _log_prob_cases(rng: Rng) -> list[Case]:
-    actions = [[2, 1], rng.permutation([0, 1, 2, 1]), rng.choice(5, 3, replace=False), [1], [2, 0]]
+    actions = [[2, 1], rng.permutation([0, 1, 2, 1]), rng.permutation([0, 2, 3]), [1], [2, 0]]
     return [case.but(actions=a) for case, a in zip(_logit_cases(rng), actions, strict=True)]
 
 
@@ -347,7 +363,8 @@ ENTROPY = tensor_formula(
             "the softmax or the sum runs down the batch, and not along each row.",
             _WRONG_AXIS,
             lambda c: AnyOf(
-                entr(_probs(c)).sum(axis=0), entr(softmax(c.logits, axis=0)).sum(axis=1)
+                entr(_probs(c)).sum(axis=0),
+                *(entr(softmax(c.logits, axis=a)).sum(axis=1) for a in (0, None)),
             ),
         ),
         Mistake(
@@ -359,7 +376,8 @@ ENTROPY = tensor_formula(
         Mistake(
             "log-of-softmax",
             "on large logits a probability under- or overflows, and NaN follows.",
-            "Zero times minus infinity is NaN. Take the log-probabilities straight from the logits.",
+            "Zero times minus infinity is NaN. Take the log-probabilities straight from the "
+            "logits.",
             fact="value|gradient .*",
             tag="large",
             when=lambda f: f.not_finite,

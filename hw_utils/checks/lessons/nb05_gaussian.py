@@ -37,6 +37,7 @@ def _sample_cases(rng: Rng) -> list[Case]:
         _EXAMPLE,
         many([3.0, -2.0], [0.0, -1.0]),
         many(numbers(rng, 3, scale=5).tolist(), rng.permutation([-1.5, 0.5, 1.2]).tolist()),
+        many([0.0, 0.0], [3.0, -6.0]).but(tag="wide"),
         Case(SEEDS, mean=numbers(rng, 3, 2), log_std=numbers(rng, 2), seed=new_seed(rng)),
         Case("narrow", mean=numbers(rng, 3, 2, scale=5), log_std=[-9.0, -9], seed=new_seed(rng)),
         Case("one", mean=numbers(rng, 1, 1), log_std=[0.0], seed=new_seed(rng)),
@@ -54,7 +55,9 @@ def _sample_facts(case: Case, seen: Seen) -> Iterator[Fact]:
         yield Fact("share within one standard deviation", (abs(noise) < std).mean(), 0.683, 0.035)
     if case.tag == "narrow":
         yield Fact(VALUE, samples, case.mean, 0.005)
-    if case.tag:  # last, so that a wrong distribution is named before its wrong gradient
+    if (
+        case.tag and len(samples) < _DRAWS
+    ):  # last, so that a wrong distribution is named before its wrong gradient
         yield from seed_facts(case, seen)
         gradients = seen["gradients"]
         yield Fact("gradient with respect to mean", gradients["mean"], np.ones_like(samples))
@@ -136,6 +139,13 @@ SAMPLE = Exercise(
             lambda log_std: np.exp(log_std) * 0.88,
         ),
         Mistake(
+            "clamps-log-std",
+            "a very large or very small log_std is not followed.",
+            "Use it as it comes. The log-probability must describe the same distribution.",
+            fact=_SPREAD,
+            tag="wide",
+        ),
+        Mistake(
             "clipped",
             "the actions are squeezed between -1 and 1.",
             "Return the sample as drawn. Only the environment's copy is clipped.",
@@ -166,7 +176,8 @@ SAMPLE = Exercise(
     ],
     [
         "Draw standard normal noise, then stretch it and shift it.",
-        "The noise has the mean's shape, so that every number gets its own. `log_std` is a logarithm.",
+        "The noise has the mean's shape, so that every number gets its own. "
+        "`log_std` is a logarithm.",
         "Look up `tf.random.stateless_normal(shape, seed)`, `tf.shape` and `tf.exp`.",
     ],
     lambda answer: compile_sampler(answer, _EXAMPLE),
@@ -198,8 +209,15 @@ def _log_prob_cases(rng: Rng) -> list[Case]:
         case(2, 4),
         case(1, 2, "one"),
         case(3, 1, "one"),
+        Case("wide", mean=[[0.0], [1]], log_std=[3.0], actions=[[20.0], [-2]]),
         Case("far", mean=[[0.0], [1]], log_std=[-3.0], actions=[[2.0], [-2]]),
     ]
+
+
+def _not_squared(case: Case) -> AnyOf:
+    z = np.subtract(case.actions, case.mean) / np.exp(case.log_std)
+    distances = z.sum(axis=1), abs(z).sum(axis=1), np.linalg.norm(z, axis=1), z.sum(axis=1) ** 2
+    return AnyOf(*(_density(case, square=0) - distance / 2 for distance in distances))
 
 
 def _with_or_without_constant(**changes: Any) -> Any:
@@ -215,7 +233,8 @@ LOG_PROB = tensor_formula(
         Mistake(
             "no-constant",
             "the constant is missing.",
-            "No gradient needs it, but a density integrates to 1. Where did the square root of 2 pi go?",
+            "No gradient needs it, but a density integrates to 1. "
+            "Where did the square root of 2 pi go?",
             lambda c: _density(c, constant=0),
         ),
         Mistake(
@@ -270,7 +289,8 @@ LOG_PROB = tensor_formula(
         Mistake(
             "wrong-scale",
             "the distance is not measured in standard deviations.",
-            "The squared distance is divided by the variance. Is it squared before or after you divide?",
+            "The squared distance is divided by the variance. "
+            "Is it squared before or after you divide?",
             lambda c: AnyOf(
                 *(_density(c, std=np.exp(k * np.array(c.log_std))) for k in (0, 0.5, 2, -1))
             ),
@@ -283,15 +303,9 @@ LOG_PROB = tensor_formula(
         ),
         Mistake(
             "not-squared",
-            "the distance from the mean is not squared.",
+            "each dimension's distance from the mean is not squared by itself.",
             "Compare your exponent with the density's.",
-            lambda c: AnyOf(
-                *(
-                    _density(c, square=0)
-                    - 0.5 * form(np.subtract(c.actions, c.mean) / np.exp(c.log_std)).sum(axis=1)
-                    for form in (np.positive, np.abs)
-                )
-            ),
+            _not_squared,
         ),
         Mistake(
             "density",
@@ -312,6 +326,12 @@ LOG_PROB = tensor_formula(
             when=lambda f: (
                 not f.case.tag and f.got.shape == np.shape(f.case.log_std) != f.want.shape
             ),
+        ),
+        Mistake(
+            "clamps-log-std",
+            "a large log_std is not followed.",
+            "Use it as it comes. The sampler must draw from the same distribution.",
+            tag="wide",
         ),
         Mistake(
             "underflow",

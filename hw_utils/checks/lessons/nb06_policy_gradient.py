@@ -1,7 +1,7 @@
 """Checks for notebook 06: the loss, both returns, normalising, and the update."""
 
 from collections.abc import Callable
-from itertools import accumulate
+from itertools import accumulate, product
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,9 @@ def _products(case: Case) -> np.ndarray:
 def _loss_cases(rng: Rng) -> list[Case]:
     def case(count: int, tag: str = "") -> Case:
         advantages = rng.choice([-1, 1], count) * rng.uniform(0.5, 9, count).round(1)
-        return Case(tag, log_probs=numbers(rng, count) - 1, advantages=advantages)
+        return Case(
+            tag, log_probs=np.append(numbers(rng, count - 1) - 1, 0.5), advantages=advantages
+        )
 
     return [Case(log_probs=[-1.0, -2], advantages=[3.0, -1]), case(5), case(3), case(1, "one")]
 
@@ -50,7 +52,8 @@ LOSS = tensor_formula(
         ),
         Mistake(
             "broadcast",
-            "every log-probability is weighted by every advantage, so no action gets its own credit.",
+            "every log-probability is weighted by every advantage, so no action gets its own "
+            "credit.",
             "Multiply step by step first, and average afterwards. Print the product's shape.",
             lambda c: AnyOf(
                 *_reduced(-np.outer(c.log_probs, c.advantages)),
@@ -70,7 +73,8 @@ LOSS = tensor_formula(
         Mistake(
             "probabilities",
             "it weights the probabilities, and not their logarithms.",
-            "Likely actions are already sampled more often. The logarithm is what corrects for that.",
+            "Likely actions are already sampled more often. "
+            "The logarithm is what corrects for that.",
             lambda c: _reduced(-np.exp(c.log_probs) * c.advantages),
         ),
         Mistake(
@@ -88,6 +92,7 @@ LOSS = tensor_formula(
                 *_reduced(-np.square(c.advantages) * c.log_probs),
                 *_reduced(np.abs(_products(c))),
                 *_reduced(-np.abs(_products(c))),
+                *_reduced(np.abs(c.log_probs) * c.advantages),
             ),
         ),
         Mistake(
@@ -363,6 +368,13 @@ REWARDS_TO_GO = array_formula(
             ),
         ),
         Mistake(
+            "own-reward-only",
+            "each step gets its own reward, and nothing of what follows.",
+            "Is the running sum carried from one step to the next, and reset only between "
+            "episodes?",
+            _each(lambda r, g: r),
+        ),
+        Mistake(
             "one-step-ahead",
             "it looks only one reward ahead.",
             "What follows a step is the next step's whole sum, and not only its reward.",
@@ -518,7 +530,7 @@ def _update_cases(rng: Rng) -> list[Case]:
 
     return [
         case("", [[0.0, 0]], [[1.0], [1]], [0, 1], [3.0, -1]),
-        case("", numbers(rng, 2, 3), numbers(rng, 4, 2), [2, 0, 1, 0], 5 * numbers(rng, 4)),
+        case("", numbers(rng, 2, 3), numbers(rng, 4, 2), [2, 0, 1, 0], numbers(rng, 4, scale=30)),
         case(
             "continuous",
             numbers(rng, 2, 2, scale=0.5),
@@ -558,12 +570,22 @@ UPDATE_POLICY = Exercise(
             CHANGE,
         ),
         Mistake(
+            "other-actions",
+            "it learns from other actions than those in the batch.",
+            "The advantages belong to the actions that were taken. Do not draw new ones.",
+            fact=CHANGE,
+            when=lambda f: any(
+                f.fact.equals(descent(_surrogate, f.case.but(actions=list(other))))
+                for other in product(range(f.case.weights.shape[1]), repeat=len(f.case.actions))
+            ),
+        ),
+        Mistake(
             "some-variables",
             "log_std is not updated.",
             "Ask the policy for all its trainable variables.",
             fact=CHANGE,
             tag="continuous",
-            when=lambda f: not f.got[-1].any(),
+            when=lambda f: np.allclose(f.got[-1], 0, atol=1e-6),
         ),
         Mistake(
             "some-variables",

@@ -59,6 +59,18 @@ EXERCISES = [
                 lambda c: c.scores.std(ddof=1) / (len(c.scores) - 1) ** 0.5,
             ),
             Mistake(
+                "fixed-count",
+                "it is right for three seeds only.",
+                "How many scores were you given?",
+                lambda c: AnyOf(*_both(c, 1, 3**0.5), c.scores.std() * (len(c.scores) / 6) ** 0.5),
+            ),
+            Mistake(
+                "parentheses",
+                "it divides by n, and then subtracts 1.",
+                "Division binds more tightly than subtraction.",
+                lambda c: ((c.scores.var() - 1) / len(c.scores)) ** 0.5,
+            ),
+            Mistake(
                 "multiplied",
                 "it grows with the number of seeds.",
                 "More seeds should make the mean more certain.",

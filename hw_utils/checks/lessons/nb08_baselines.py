@@ -60,7 +60,8 @@ FIT_BASELINE = Exercise(
         _fitting(
             "broadcast",
             "every prediction is compared with every target, so it can only learn their mean.",
-            "The network's output is shaped (N, 1), and the targets (N,). What is their difference?",
+            "The network's output is shaped (N, 1), and the targets (N,). "
+            "What is their difference?",
             lambda c: _scaled((c.observations @ c.weights - c.targets) ** 2),
         ),
         _fitting(
@@ -120,7 +121,7 @@ def _advantage_cases(rng: Rng) -> list[Case]:
     return [
         case([10.0, 10, 30, 30], [-1.0, 1, -1, 1]),
         case(50 + 5 * numbers(rng, 5), rng.permutation(spread) + numbers(rng, 1)),
-        case([-9.0, 2, -4] + numbers(rng, 3), [2.5, 0.5, -1]),
+        case(np.add([-9, 2, -4], numbers(rng, 3)), [2.5, 0.5, -1]),
         case([1, 2, 6], [0.5, -1, 1], "integers"),
         case([1.0, 2, 6], [0.0, 0, 0], "equal"),
         case([5.0], [0.5], "equal"),
@@ -175,7 +176,8 @@ BASELINE_ADVANTAGES = array_formula(
         Mistake(
             "wrong-rescaling",
             "the predictions are not mapped back to Q's scale.",
-            "Standardising subtracted the mean, then divided by the standard deviation. Reverse that.",
+            "Standardising subtracted the mean, then divided by the standard deviation. "
+            "Reverse that.",
             lambda c: AnyOf(
                 *_either(lambda q, p: q - q.std() * (p + q.mean()))(c),
                 *_either(lambda q, p: q - q.mean() * p - q.std())(c),
