@@ -57,7 +57,15 @@ def define(name, source):
     """An answer as a student's cell would make it, with the course's other definitions at hand."""
     namespace = {}
     exec(IMPORTS, namespace)
-    known = ["build_mlp", "normalize", "log_prob", "act", "policy_gradient_loss", "rewards_to_go"]
+    known = [
+        "CategoricalPolicy",
+        "build_mlp",
+        "normalize",
+        "log_prob",
+        "act",
+        "policy_gradient_loss",
+        "rewards_to_go",
+    ]
     known += [
         "categorical_log_prob",
         "gaussian_log_prob",

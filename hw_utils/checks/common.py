@@ -141,6 +141,12 @@ COMMON = [
         raises="'(numpy.)?float(64)?' object cannot be interpreted as an integer",
     ),
     Mistake(
+        "array-as-number",
+        "it uses a whole array where one number, or one truth value, is needed.",
+        "`if` and `float` take a single value. Did you mean `.all()`, or to keep the array?",
+        raises="truth value of an array|arrays can be converted to Python scalars",
+    ),
+    Mistake(
         "not-called",
         "it computes with a function, and not with its result.",
         "Are the parentheses of a call missing, as in `x.std` for `x.std()`?",

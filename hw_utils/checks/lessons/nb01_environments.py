@@ -164,6 +164,12 @@ RUN_EPISODE = Exercise(
             gives=lambda c: AnyOf(c.env[0][-1], c.env[0][-1:]),
         ),
         Mistake(
+            "drops-rewards",
+            "rewards that are zero, or negative, are left out.",
+            "Every step has an entry, whatever it paid.",
+            gives=lambda c: AnyOf([r for r in c.env[0] if r], [r for r in c.env[0] if r > 0]),
+        ),
+        Mistake(
             "running-total",
             "each entry is the total so far, and not that step's reward.",
             "Keep each reward as `step` gave it.",

@@ -141,6 +141,12 @@ _INPUT_MISTAKES = [
         fact="type .*",
     ),
     Mistake(
+        "minus-one",
+        "an open axis is written as -1.",
+        "That is `reshape`'s spelling. In a declared shape it is `None`.",
+        raises="Dimension -1 must be",
+    ),
+    Mistake(
         "swapped-arguments",
         "the shape and the type are passed in the wrong order.",
         "`placeholder` takes the type first, and `TensorSpec` the shape. Passing by name is safe.",
@@ -229,7 +235,8 @@ def _feed_cases(rng: Rng) -> list[Case]:
 
 def _observe_feed(answer: Any, case: Case) -> Seen:
     with tf.Graph().as_default():
-        placeholders = tuple(tf.compat.v1.placeholder(tf.float32, [None]) for _ in case.arrays)
+        made = [tf.compat.v1.placeholder(tf.float32, [None]) for _ in case.arrays]
+        placeholders = tuple(reversed(made))  # so that the graph's own order is no guide
         output = sum(10.0**i * placeholder for i, placeholder in enumerate(placeholders))
     return {VALUE: answer(output, placeholders, case.arrays)}
 

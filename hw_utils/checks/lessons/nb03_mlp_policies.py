@@ -47,11 +47,13 @@ def _inputs(case: Case) -> np.ndarray:
     return 3 * _filled(1 if case.tag == "one" else 2, _sizes(case)[0])
 
 
-def _forward(case: Case, **instead: str | None) -> np.ndarray:
+def _forward(case: Case, bare: int = 0, **instead: Any) -> np.ndarray:
+    """The right output. Layer number `bare` has no activation, and `instead` replaces one."""
     options = {"activation": "tanh", "output_activation": None} | case.args | instead
     values, kernels = _inputs(case), _kernels(case)
     for depth, shape in enumerate(kernels, 1):
         activation = options["output_activation" if depth == len(kernels) else "activation"]
+        activation = None if depth == bare else activation
         values = _ACTIVATIONS[activation](values @ _filled(*shape) + _filled(shape[1]))
     return values
 
@@ -85,6 +87,7 @@ def _observe_model(answer: Any, case: Case) -> Seen:
     is_float = parts and all(part.dtype.is_floating for part in parts)
     gradients = tape.gradient(parts, weights) if is_float else [None]
     seen["reached"] = all(gradient is not None for gradient in gradients)
+    seen["alone"] = tf.nest.flatten(model(inputs[:1]))[0]
     seen["pair"] = isinstance(seen["output"], tuple | list) and len(seen["output"]) == 2
     return seen
 
@@ -254,6 +257,13 @@ _NETWORK_MISTAKES = [
         "Linear layers in a row make one linear layer.",
         lambda c: _forward(c, activation=None),
     ),
+    Mistake(
+        "activation-skipped",
+        "one of the hidden layers has no activation.",
+        "Each needs its own. Is it applied inside your loop?",
+        fact=_OUTPUT,
+        when=lambda f: f.fact.equals(AnyOf(_forward(f.case, 1), _forward(f.case, 2))),
+    ),
     _output_mistake(
         "wrong-activation",
         "the hidden layers always use one activation, which is not the one asked for.",
@@ -265,6 +275,13 @@ _NETWORK_MISTAKES = [
         "it returns probabilities, or their logarithms.",
         "Return the raw logits. The sampler and the log-probability apply the softmax themselves.",
         lambda c: AnyOf(softmax(_forward(c), axis=1), np.log(softmax(_forward(c), axis=1))),
+    ),
+    Mistake(
+        "rows-mixed",
+        "one observation's output depends on the others in the batch.",
+        "Something is computed down the batch's axis. Each row must stand alone.",
+        fact=_OUTPUT,
+        when=lambda f: not f.case.tag and not Fact("", f.seen["alone"], f.got[:1]).holds,
     ),
     Mistake(
         "batch-of-one",

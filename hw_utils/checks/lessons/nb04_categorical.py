@@ -81,6 +81,12 @@ def _noisy_winners(case: Case) -> AnyOf:
     return AnyOf(*(np.eye(shape[2])[winner].mean(axis=0) for winner in winners))
 
 
+def _first_hits(case: Case) -> np.ndarray:
+    cumulative = _shares(case, lambda x: x).cumsum(axis=1)
+    misses = np.cumprod(np.pad(1 - cumulative[:, :-1], [(0, 0), (1, 0)], constant_values=1), axis=1)
+    return cumulative * misses
+
+
 _FIRST_ROW = "It would work for one observation only. Each row of logits needs its own draw."
 
 SAMPLE = Exercise(
@@ -180,6 +186,13 @@ SAMPLE = Exercise(
             "the logits are normalised down the batch, and not along each row.",
             "Rows are observations, and columns are actions. Which must sum to one?",
             lambda c: _shares(c, lambda x: log_softmax(x, axis=0)),
+            _SHARES,
+        ),
+        Mistake(
+            "draw-for-each-action",
+            "each cumulative probability is compared with a draw of its own.",
+            "One uniform number for each row decides which interval it falls in.",
+            _first_hits,
             _SHARES,
         ),
         Mistake(
@@ -351,6 +364,15 @@ ENTROPY = tensor_formula(
             "the logits stand in for the probabilities, or for their logarithms.",
             "A logit is a log-probability only up to a constant.",
             lambda c: AnyOf(*(-(t * c.logits).sum(axis=1) for t in (_probs(c), _log_probs(c)))),
+        ),
+        Mistake(
+            "softmax-twice",
+            "the softmax is applied twice.",
+            "A function that takes logits applies it by itself.",
+            lambda c: AnyOf(
+                _entropy(c.but(logits=_probs(c))),
+                -(_probs(c) * log_softmax(_probs(c), axis=1)).sum(axis=1),
+            ),
         ),
         Mistake(
             "bits",

@@ -1,6 +1,7 @@
 """Checks for notebook 05: sampling and log-density of a Gaussian policy."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -209,6 +210,7 @@ def _log_prob_cases(rng: Rng) -> list[Case]:
         case(2, 4),
         case(1, 2, "one"),
         case(3, 1, "one"),
+        Case("peak", mean=[[1.0, 2]], log_std=[-2.0, -1], actions=[[1.0, 2.1]]),
         Case("wide", mean=[[0.0], [1]], log_std=[3.0], actions=[[20.0], [-2]]),
         Case("far", mean=[[0.0], [1]], log_std=[-3.0], actions=[[2.0], [-2]]),
     ]
@@ -332,6 +334,28 @@ LOG_PROB = tensor_formula(
             "a large log_std is not followed.",
             "Use it as it comes. The sampler must draw from the same distribution.",
             tag="wide",
+        ),
+        Mistake(
+            "capped",
+            "a positive log-density is cut off.",
+            "A narrow bell is taller than 1. Only its area is 1.",
+            tag="peak",
+            when=lambda f: f.got <= 0,
+        ),
+        Mistake(
+            "several-terms",
+            "more than one of the three terms has a wrong sign or factor, or is missing.",
+            "At the mean, with log_std 0, only the constant is left. "
+            "Get that right, then add one term at a time.",
+            lambda c: AnyOf(
+                *(
+                    _density(c, square=s, width=w, constant=k)
+                    for s, w, k in product(
+                        (0.5, 1, -0.5, -1), (1, 0, -1, 0.5, 2), (1, 0, -1, 2, 1 / len(c.log_std))
+                    )
+                )
+            ),
+            when=lambda f: not f.case.tag,
         ),
         Mistake(
             "underflow",

@@ -29,13 +29,18 @@ def _products(case: Case) -> np.ndarray:
 
 
 def _loss_cases(rng: Rng) -> list[Case]:
-    def case(count: int, tag: str = "") -> Case:
+    def case(count: int) -> Case:
         advantages = rng.choice([-1, 1], count) * rng.uniform(0.5, 9, count).round(1)
         return Case(
             tag, log_probs=np.append(numbers(rng, count - 1) - 1, 0.5), advantages=advantages
         )
 
-    return [Case(log_probs=[-1.0, -2], advantages=[3.0, -1]), case(5), case(3), case(1, "one")]
+    return [
+        Case(log_probs=[-1.0, -2], advantages=[3.0, -1]),
+        case(5),
+        case(3),
+        Case("one", log_probs=[0.5], advantages=[2.0]),
+    ]
 
 
 LOSS = tensor_formula(
@@ -92,6 +97,7 @@ LOSS = tensor_formula(
                 *_reduced(-np.square(c.advantages) * c.log_probs),
                 *_reduced(np.abs(_products(c))),
                 *_reduced(-np.abs(_products(c))),
+                *np.abs(_reduced(_products(c))),
                 *_reduced(np.abs(c.log_probs) * c.advantages),
             ),
         ),
@@ -103,6 +109,12 @@ LOSS = tensor_formula(
                 *_reduced(-_centred(c.advantages) * c.log_probs),
                 *_reduced(-_standard(c.advantages) * c.log_probs),
             ),
+        ),
+        Mistake(
+            "weighted-average",
+            "it divides by the sum of the advantages.",
+            "That sum may be zero or negative. The advantages are factors, and not shares.",
+            lambda c: -np.sum(_products(c)) / np.sum(c.advantages),
         ),
         Mistake(
             "not-reduced",
@@ -211,6 +223,15 @@ def _return_mistakes(right: Callable[[np.ndarray, float], Any]) -> list[Mistake]
             "it makes one table of episodes that differ in length.",
             "Handle them one at a time, and join the results end to end.",
             raises="inhomogeneous shape|all input arrays must have the same shape",
+        ),
+        Mistake(
+            "one-length",
+            "every episode is taken to be as long as one of them.",
+            "Episodes differ in length.",
+            when=lambda f: (
+                len(f.got) != len(f.want)
+                and len(f.got) in [len(e) * len(f.case.rewards) for e in f.case.rewards]
+            ),
         ),
         Mistake(
             "integer-rewards",
@@ -477,12 +498,14 @@ NORMALIZE = array_formula(
         ),
         Mistake(
             "other-scaling",
-            "it scales by the range, the largest value or the length of the vector.",
+            "it divides by something other than the standard deviation, such as the range.",
             "We want mean 0 and standard deviation 1.",
             lambda c: AnyOf(
                 (c.values - c.values.min()) / np.ptp(c.values),
                 _centred(c.values) / np.ptp(c.values),
                 c.values / abs(c.values).max(),
+                _centred(c.values) / np.mean(c.values**2) ** 0.5,
+                _centred(c.values) / c.values.mean(),
                 *(v / np.linalg.norm(v) for v in (c.values, _centred(c.values))),
             ),
         ),
@@ -529,7 +552,7 @@ def _update_cases(rng: Rng) -> list[Case]:
         return Case(tag, shown, weights=np.array(weights), **arrays)
 
     return [
-        case("", [[0.0, 0]], [[1.0], [1]], [0, 1], [3.0, -1]),
+        case("", [[0.0, 0]], [[1.0], [2]], [0, 1], [3.0, -1]),
         case("", numbers(rng, 2, 3), numbers(rng, 4, 2), [2, 0, 1, 0], numbers(rng, 4, scale=30)),
         case(
             "continuous",
@@ -547,12 +570,17 @@ UPDATE_POLICY = Exercise(
     observe_step,
     lambda case, seen: step_facts(_surrogate, case, seen),
     [
-        *step_mistakes(_surrogate),
         Mistake(
             "ignores-advantages",
             "the advantages do not reach the loss.",
             "Then every action taken is made likelier alike.",
-            lambda c: descent(_surrogate, c.but(advantages=np.ones(len(c.actions)))),
+            lambda c: AnyOf(
+                *(
+                    step
+                    for sign in (1, -1)
+                    for step in descent(_surrogate, c.but(advantages=np.full(len(c.actions), sign)))
+                )
+            ),
             CHANGE,
         ),
         Mistake(
@@ -569,6 +597,7 @@ UPDATE_POLICY = Exercise(
             lambda c: descent(lambda d: _reduced(-np.outer(_log_probs(d), d.advantages)), c),
             CHANGE,
         ),
+        *step_mistakes(_surrogate),
         Mistake(
             "other-actions",
             "it learns from other actions than those in the batch.",

@@ -71,6 +71,12 @@ EXERCISES = [
                 lambda c: ((c.scores.var() - 1) / len(c.scores)) ** 0.5,
             ),
             Mistake(
+                "not-squared",
+                "the deviations are not squared one by one.",
+                "Those above and below the mean cancel, or count too little.",
+                lambda c: AnyOf(0, abs(c.scores - c.scores.mean()).mean() / len(c.scores) ** 0.5),
+            ),
+            Mistake(
                 "multiplied",
                 "it grows with the number of seeds.",
                 "More seeds should make the mean more certain.",

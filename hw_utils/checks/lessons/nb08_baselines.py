@@ -1,6 +1,7 @@
 """Checks for notebook 08: fitting the baseline, and subtracting it."""
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,12 @@ FIT_BASELINE = Exercise(
             lambda c: _scaled(((c.observations @ c.weights)[0] - c.targets) ** 2),
         ),
         _fitting(
+            "normalises-predictions",
+            "it normalises the predictions inside the loss.",
+            "Then the network never learns their level or spread. Compare them as they come.",
+            lambda c: _scaled((_standard(_errors(c) + c.targets) - c.targets) ** 2),
+        ),
+        _fitting(
             "ignores-targets",
             "the targets do not reach the loss.",
             "The error is the distance between prediction and target.",
@@ -111,6 +118,15 @@ def _either(formula: Callable[[np.ndarray, np.ndarray], Any]) -> Callable[[Case]
     return lambda c: AnyOf(
         *(formula(c.q_values, p) for p in (c.predictions, _standard(c.predictions)))
     )
+
+
+def _other_rescalings(case: Case) -> AnyOf:
+    """The statistics of either array, in either role, and applied in either order."""
+    q, raw = case.q_values, case.predictions
+    scales = (1, q.std(), q.var(), 1 / q.std(), q.mean(), raw.std(), q.std() / raw.std())
+    shifts = (0, q.mean(), -q.mean(), q.std(), raw.mean())
+    choices = list(product((raw, _standard(raw)), scales, shifts))
+    return AnyOf(*(q - b for p, a, c in choices for b in (a * p + c, a * (p + c))))
 
 
 def _advantage_cases(rng: Rng) -> list[Case]:
@@ -174,20 +190,6 @@ BASELINE_ADVANTAGES = array_formula(
             _either(lambda q, p: q.mean() + q.std() * p),
         ),
         Mistake(
-            "wrong-rescaling",
-            "the predictions are not mapped back to Q's scale.",
-            "Standardising subtracted the mean, then divided by the standard deviation. "
-            "Reverse that.",
-            lambda c: AnyOf(
-                *_either(lambda q, p: q - q.std() * (p + q.mean()))(c),
-                *_either(lambda q, p: q - q.mean() * p - q.std())(c),
-                *_either(lambda q, p: q - (p - q.mean()) / q.std())(c),
-                *_either(lambda q, p: q - q.mean() - p / q.std())(c),
-                *_either(lambda q, p: q - q.mean() - q.var() * p)(c),
-                *_either(lambda q, p: q - c.predictions.mean() - c.predictions.std() * p)(c),
-            ),
-        ),
-        Mistake(
             "sample-std",
             "it uses the sample standard deviation, with N - 1.",
             "Undo exactly what `normalize` did.",
@@ -207,6 +209,14 @@ BASELINE_ADVANTAGES = array_formula(
             "the predictions are not used.",
             "The mean of Q is a baseline too, but it is the same in every state.",
             lambda c: AnyOf(c.q_values - c.q_values.mean(), c.q_values),
+        ),
+        Mistake(
+            "wrong-rescaling",
+            "the predictions are not mapped back to Q's scale.",
+            "Standardising subtracted the mean, then divided by the standard deviation. "
+            "Reverse that.",
+            _other_rescalings,
+            when=lambda f: not f.case.tag,
         ),
         Mistake(
             "no-epsilon",
