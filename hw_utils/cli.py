@@ -2,21 +2,31 @@
 
 import argparse
 import gc
+import io
 import json
 import os
+import re
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hw_utils.course.answers import WORK, Answers, default_folder
-from hw_utils.errors import CourseError
+from hw_utils.course.assignment import read_assignment
+from hw_utils.errors import CourseError, as_typed
 
 if TYPE_CHECKING:
     from hw_utils.training.results import Experiment
 
 Args = argparse.Namespace
+
+
+def _say(lines: Iterable[str]) -> int:
+    for line in lines:
+        # Students' names and files may hold a terminal's control codes.
+        print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", line), flush=True)
+    return 0
 
 
 def _lab(args: Args) -> int:
@@ -36,7 +46,9 @@ def _lab(args: Args) -> int:
 def _check(args: Args) -> int:
     from hw_utils.checks.saved import check_path, table
 
-    verdicts = list(check_path(args.path or default_folder()))
+    verdicts = list(
+        check_path(args.path or default_folder(), read_assignment(args.assignment).exercises)
+    )
     print(json.dumps([asdict(v) for v in verdicts], indent=1) if args.json else table(verdicts))
     return int(any(verdict.status != "passed" for verdict in verdicts))
 
@@ -51,9 +63,7 @@ def _answers(args: Args) -> Answers:
 def _probe(args: Args) -> int:
     from hw_utils.checks.probes import run_probes
 
-    for line in run_probes(_answers(args)):
-        print(line, flush=True)
-    return 0
+    return _say(run_probes(_answers(args)))
 
 
 def _run(args: Args, is_sweep: bool) -> "list[Experiment]":
@@ -72,7 +82,7 @@ def _train(args: Args) -> int:
 
     [experiment] = _run(args, is_sweep=False)
     scores = ", ".join(f"{score:.1f}" for score in experiment.final)
-    print(f"Average return over the last ten iterations, for each seed: {scores}")
+    print(f"Each seed's average return at the end (up to ten iterations): {scores}")
     if standard := reference_for(experiment):
         print(compare(experiment, standard))
     print(f"Logs{' and animations' if 'render' in args else ''} are in {experiment.folder}")
@@ -144,17 +154,59 @@ def _reference(args: Args) -> int:
     return 0
 
 
+def _submit(args: Args) -> int:
+    from hw_utils.grading.submit import submit
+
+    return _say(
+        submit(args.answers or default_folder(), read_assignment(args.assignment), args.output)
+    )
+
+
+def _update(args: Args) -> int:
+    from hw_utils.course.update import update
+
+    return _say(update(WORK))
+
+
+def _grade(args: Args) -> int:
+    from hw_utils.grading.grade import grade
+
+    options = {
+        name: vars(args)[name]
+        for name in ("roster", "student", "again", "nbval", "confined", "jobs")
+    }
+    return _say(grade(args.submissions, args.out, read_assignment(args.assignment), **options))
+
+
+def _gradescope(args: Args) -> int:
+    from hw_utils.grading.gradescope import build
+
+    build(args.output, read_assignment(args.assignment))
+    return _say([f"Upload {args.output}, and give its container at least 3 GB of memory."])
+
+
 def _release(args: Args) -> int:
     from hw_utils.course.copies import release, stale
+    from hw_utils.course.handout import write_handout
     from hw_utils.course.lessons import NOTEBOOKS
 
-    if not args.check:
+    if args.out:
+        write_handout(args.out, read_assignment(args.assignment))
+        print(f"The hand-out is in {args.out}")
+    elif not args.check:
         print(f"Wrote {len(release())} notebooks into {NOTEBOOKS}")
     elif names := stale():
         raise CourseError(
             f"Not what solutions/ generates: {', '.join(names)}. Run `cs294 release`."
         )
     return 0
+
+
+def _site(args: Args) -> int:
+    from hw_utils.site.build import build
+
+    build(args.out, args.answers)
+    return _say([f"Open {args.out / 'index.html'}"])
 
 
 def _training_flags(parser: argparse.ArgumentParser, is_sweep: bool) -> None:
@@ -196,6 +248,7 @@ def _parser() -> argparse.ArgumentParser:
         "--answers": {"type": Path, "metavar": "DIR", "help": "your notebooks (./work)"},
         "--jobs": {"type": int, "metavar": "N", "help": "processes (as cores and memory allow)"},
         "--cluster": {"metavar": "ADDRESS", "help": "of a Dask scheduler to run on"},
+        "--assignment": {"type": Path, "metavar": "FILE", "help": "what counts (assignment.toml)"},
         "--output": {"type": Path, "metavar": "FILE", "help": "a .png, .svg or .pdf to write"},
     }
 
@@ -207,11 +260,21 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     command(_lab, "open your notebooks in JupyterLab, which gets any further options")
-    check = command(_check, "check your saved answers")
+    check = command(_check, "check your saved answers", "--assignment")
     check.add_argument("path", type=Path, nargs="?", help="a notebook or a folder (./work)")
     check.add_argument("--json", action="store_true", help="print a list for programs")
     _training_flags(command(_train, "train with your answers", "--answers", "--jobs"), False)
-    _training_flags(command(_sweep, "train a grid of -b by -lr, and draw it", *shared), True)
+    _training_flags(
+        command(
+            _sweep,
+            "train a grid of -b by -lr, and draw it",
+            "--answers",
+            "--jobs",
+            "--cluster",
+            "--output",
+        ),
+        True,
+    )
     plot = command(_plot, "draw learning curves", "--output")
     plot.add_argument("logdir", type=Path, nargs="+")
     plot.add_argument("--legend", nargs="+", help="a name for each experiment")
@@ -224,8 +287,30 @@ def _parser() -> argparse.ArgumentParser:
         "logdir", type=Path, help="a seed's folder, or an experiment's for its best seed"
     )
     replay.add_argument("--seed", type=int, default=0, help="of the episode (0)")
-    release = command(_release, "for authors: generate notebooks/ from solutions/")
+    submit = command(_submit, "see your marks, and pack your work", "--answers", "--assignment")
+    submit.add_argument("--output", type=Path, default=Path("submission.zip"), metavar="ZIP")
+    command(_update, "back your work up, and move it into the current lessons")
+    grade = command(_grade, "grade a class's folder or zip", "--assignment", "--jobs")
+    grade.add_argument("submissions", type=Path)
+    grade.add_argument("--out", type=Path, required=True, metavar="DIR", help="the gradebook")
+    grade.add_argument("--roster", type=Path, metavar="CSV", help="from Canvas or Moodle")
+    grade.add_argument("--student", metavar="NAME", help="grade this one again, and no other")
+    grade.add_argument("--again", action="store_true", help="also grade what has not changed")
+    grade.add_argument("--nbval", action="store_true", help="also run the answers in the notebooks")
+    grade.add_argument(
+        "--no-sandbox",
+        dest="confined",
+        action="store_false",
+        help="accept the risk of running students' code as yourself",
+    )
+    gradescope = command(_gradescope, "build Gradescope's autograder", "--assignment")
+    gradescope.add_argument("--output", type=Path, default=Path("autograder.zip"), metavar="ZIP")
+    release = command(_release, "generate notebooks/, or a class's hand-out", "--assignment")
+    release.add_argument("--out", type=Path, metavar="DIR", help="write a hand-out here")
     release.add_argument("--check", action="store_true", help="only fail if they differ")
+    site = command(_site, "build the course's website")
+    site.add_argument("--out", type=Path, required=True, metavar="DIR")
+    site.add_argument("--no-answers", dest="answers", action="store_false", help="leave them out")
     reference = command(
         _reference, "for authors: run the reference runs anew", "--jobs", "--cluster"
     )
@@ -234,6 +319,8 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows cannot hold every name
+        sys.stdout.reconfigure(errors="replace")
     parser = _parser()
     args, extra = parser.parse_known_args(argv)
     if extra and args.run is not _lab:
@@ -242,11 +329,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(args.run(args))
     except CourseError as error:
-        print(error, file=sys.stderr)
+        print(as_typed(str(error)), file=sys.stderr)
     except OSError as error:
         print(f"{error.filename or 'cs294'}: {error.strerror or error}", file=sys.stderr)
     except KeyboardInterrupt:
-        print("Stopped. What was logged so far is kept.", file=sys.stderr)
+        print("Stopped. What was finished is kept.", file=sys.stderr)
         return 130
     finally:
         gc.freeze()  # or Python spends a second at exit, collecting TensorFlow's objects

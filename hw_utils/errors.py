@@ -1,11 +1,18 @@
 """The errors that users are meant to read."""
 
+import os
+
+
+def as_typed(text: str) -> str:
+    """Under `uv run`, the command is not on the user's PATH, so advice must say `uv run` too."""
+    return text.replace("`cs294 ", "`uv run cs294 ") if "UV" in os.environ else text
+
 
 class CourseError(Exception):
     """A problem that the user can fix. Commands and notebooks show it without a traceback."""
 
     def _render_traceback_(self) -> list[str]:
-        return str(self).splitlines()
+        return as_typed(str(self)).splitlines()
 
 
 class Diverged(CourseError):

@@ -32,7 +32,7 @@ def test_one_notebook_is_held_to_its_own_lesson(cs294):
 
 
 def test_each_fault_costs_its_own_exercise_only(cs294, monkeypatch):
-    monkeypatch.setattr("hw_utils.checks.observer.SECONDS", 6)
+    monkeypatch.setattr("hw_utils.checks.observer.SECONDS", 3)
     work = copy_course("work")
     edit(work, "    rewards = []\n", "    while True: print('again')\n")
     edit(work, "for _ in range(n_layers)]", "for _ in range(n_layers + 1)]")

@@ -1,7 +1,6 @@
 """Checks accept what is right, and name what is wrong."""
 
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -55,8 +54,8 @@ HARMLESS = {
 
 def verdict(name, answer, seed=0):
     """What `check` decides, from a fixed seed, and without the time spent on compiling."""
-    exercise = replace(catalog()[name], compiles=None)
-    return judge(exercise, observe(exercise, answer, seed), seed)
+    exercise = catalog()[name]
+    return judge(exercise, observe(exercise.trial(seed, compiling=False), answer), seed)
 
 
 def test_every_exercise_has_a_check_with_hints():

@@ -11,7 +11,7 @@ import pytest
 
 from hw_utils.course.answers import Answers
 from hw_utils.course.copies import copy_missing, release
-from hw_utils.course.lessons import NOTEBOOKS, ROOT, SOLUTION, SOLUTIONS, exercises
+from hw_utils.course.lessons import NOTEBOOKS, PACKAGE, SOLUTION, SOLUTIONS, exercises
 from hw_utils.errors import CourseError
 from tests.helpers import copy_course, edit, write_notebook
 
@@ -107,14 +107,14 @@ def test_nbval_passes_a_students_notebook_exactly_when_its_answers_are_right():
 def test_the_wheel_works_outside_the_checkout():
     from hatchling.builders.wheel import WheelBuilder
 
-    [wheel] = WheelBuilder(str(ROOT)).build(
+    [wheel] = WheelBuilder(str(PACKAGE.parent)).build(
         directory=str(Path("dist").resolve()), versions=["standard"]
     )
     zipfile.ZipFile(wheel).extractall("site")
     script = (
         "import sys; sys.path.insert(0, 'site'); from pathlib import Path\n"
         "from hw_utils import load, reference; from hw_utils.course import copies, lessons\n"
-        "print(lessons.ROOT.parent.name, len(copies.copy_missing(Path('work'))))\n"
+        "print(lessons.SOLUTIONS.parents[1].name, len(copies.copy_missing(Path('work'))))\n"
         "print(load('normalize').__name__, len(reference('lb_rtg_na')[0].runs))"
     )
     out = subprocess.check_output([sys.executable, "-c", script], text=True).splitlines()

@@ -117,6 +117,15 @@ class Mistake:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """All of a check that goes near an answer. It holds no oracle."""
+
+    cases: list[Case]
+    observe: Callable[[Any, Case], Seen]
+    compiles: Callable[[Any], object] | None
+
+
+@dataclass(frozen=True)
 class Exercise:
     """`observe` runs beside the answer. `facts` and `mistakes` see only what it returned.
 
@@ -135,3 +144,6 @@ class Exercise:
 
     def draw(self, seed: int) -> list[Case]:
         return self.cases(np.random.default_rng(seed))
+
+    def trial(self, seed: int, compiling: bool = True) -> Trial:
+        return Trial(self.draw(seed), self.observe, self.compiles if compiling else None)

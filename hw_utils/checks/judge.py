@@ -80,6 +80,7 @@ def _text(value: Any) -> str:
     number = as_numbers(value)
     if number is None:
         return str(value)[:200]
+    number = np.round(number, 12)
     return f"{number + 0:.0f}" if 1e4 <= abs(number) < 1e9 else f"{number + 0:.4g}"
 
 

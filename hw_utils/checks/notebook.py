@@ -91,7 +91,7 @@ def check(answer: Any) -> None:
             "Eager mode is off. Remove the call that disabled it, and restart the kernel."
         )
     with _standing_in(exercise.name):
-        verdict = judge(exercise, observe(exercise, answer, seed), seed)
+        verdict = judge(exercise, observe(exercise.trial(seed), answer), seed)
     if verdict.status != "passed":
         raise CheckFailed(verdict.message, verdict.mistake)
     print(verdict.message + (_unsaved_note(exercise.name) if kernel.cells else ""))

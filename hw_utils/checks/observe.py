@@ -6,18 +6,16 @@ import warnings
 from typing import Any
 
 import numpy as np
-import tensorflow as tf
 
-from hw_utils.checks.exercise import Exercise, Seen
-from hw_utils.course.program import first_line, own_line
-from hw_utils.training.graphs import why_slow
+from hw_utils.checks.exercise import Seen, Trial
+from hw_utils.course.program import first_line, own_line, why_slow
 
 _MAX_NUMBERS = 100_000
 
 
 def plain(value: Any) -> Any:
     """As JSON would hold it. What is not data becomes its type's name."""
-    if tf.is_symbolic_tensor(value):
+    if type(value).__name__ == "SymbolicTensor":
         return "<a tensor in a graph, with no value>"
     if isinstance(value, np.generic) or hasattr(value, "__array__"):
         array = np.asarray(value)
@@ -45,7 +43,7 @@ def _data_from_outside(function: Any) -> list[str]:
     return [
         name
         for name, value in names.items()
-        if isinstance(value, np.ndarray | tf.Tensor | tf.Variable) and np.size(value) > 1
+        if hasattr(value, "__array__") and not callable(value) and np.size(value) > 1
     ]
 
 
@@ -54,7 +52,7 @@ def report_error(error: BaseException, filename: str = "") -> Seen:
     return {"error": first_line(error), "details": details, "line": own_line(error, filename)}
 
 
-def observe(exercise: Exercise, answer: Any, seed: int) -> Seen:
+def observe(trial: Trial, answer: Any) -> Seen:
     """Try the cases, up to the first that raises."""
     function = _function_of(answer)
     filename = getattr(getattr(function, "__code__", None), "co_filename", "")
@@ -62,15 +60,15 @@ def observe(exercise: Exercise, answer: Any, seed: int) -> Seen:
     with contextlib.suppress(TypeError, ValueError):
         report["parameters"] = [p for p in inspect.signature(function).parameters if p != "self"]
     with warnings.catch_warnings(action="ignore"):
-        for case in exercise.draw(seed):
+        for case in trial.cases:
             try:
-                report["cases"].append(plain(exercise.observe(answer, case)))
+                report["cases"].append(plain(trial.observe(answer, case)))
             except (Exception, SystemExit) as error:
                 report["cases"].append(report_error(error, filename))
                 return report
         try:
-            if exercise.compiles:
-                exercise.compiles(answer)
+            if trial.compiles:
+                trial.compiles(answer)
         except Exception as error:
             report["note"] = why_slow("It", error, filename)
     return report

@@ -94,10 +94,14 @@ def run_probes(answers: Answers) -> Iterator[str]:
     stand_ins: set[str] = set()
     for probe in PROBES:
         try:
-            stand_ins.update(answers.program(needed_names(probe.settings)).stand_ins)
+            blank = answers.program(needed_names(probe.settings)).stand_ins
         except Unanswered as error:
             yield f"skip  {probe.asks} {error}"
             continue
+        if set(probe.tests) <= set(blank):
+            yield f"skip  {probe.asks} That comes in {exercises()[probe.tests[0]].name}."
+            continue
+        stand_ins.update(blank)
         if trouble := _trouble(probe, answers):
             raise CheckFailed(f"no    {probe.asks} {trouble}\n{_blame(probe, answers)}")
         yield f"yes   {probe.asks}"

@@ -6,37 +6,48 @@ from pathlib import Path
 
 from hw_utils.checks.common import LEFTOVER
 from hw_utils.checks.judge import Verdict, judge
-from hw_utils.checks.observer import Observer, Stopped
-from hw_utils.course.answers import Answers, BrokenAnswer
+from hw_utils.checks.observer import Observer
+from hw_utils.course.answers import Answers, BrokenAnswer, TwoAnswers
 from hw_utils.course.lessons import exercises
 from hw_utils.course.program import LeftoverVariable
 from hw_utils.errors import CourseError
+from hw_utils.processes import Stopped
 
 
-def check_answer(answers: Answers, name: str, observer: Observer, seed: int) -> Verdict:
+def check_answer(
+    answers: Answers, name: str, observer: Observer, seed: int, compiling: bool = True
+) -> Verdict:
     try:
         if answers.own(name) is None:
             return Verdict(name, "unanswered", None, f"{name}: not answered yet.")
         program = answers.isolated(name)
     except CourseError as error:
-        kinds = {BrokenAnswer: "syntax-error", LeftoverVariable: LEFTOVER.id}
+        kinds = {
+            BrokenAnswer: "syntax-error",
+            TwoAnswers: "two-answers",
+            LeftoverVariable: LEFTOVER.id,
+        }
         return Verdict(name, "failed", kinds.get(type(error)), str(error))
 
     from hw_utils.checks.lessons import catalog  # imports TensorFlow, which blanks do not need
 
     exercise = catalog()[name]
     try:
-        return judge(exercise, observer.observe(name, program, seed), seed)
+        report = observer.observe(name, program, exercise.trial(seed, compiling))
     except Stopped as error:
-        return Verdict(name, "failed", error.kind, str(error))
+        return Verdict(name, "failed", error.kind, f"{name}: {error}")
+    try:
+        return judge(exercise, report, seed)
+    except Exception:  # the report came from the answer's process, so it could be anything
+        return Verdict(name, "failed", None, f"{name}: it interfered with the check.")
 
 
-def _exercises_in(answers: Answers, path: Path) -> list[str]:
-    """A folder is held to the whole course, and one notebook to its own lesson."""
+def _exercises_in(answers: Answers, path: Path, assigned: list[str]) -> list[str]:
+    """A folder is held to the assignment, and one notebook to its own lesson."""
     if not answers.scripts:
         raise CourseError(f"{path} holds no notebooks. `cs294 lab` puts them in ./work.")
     if path.is_dir():
-        return list(exercises())
+        return assigned
     [script] = answers.scripts
     names = [
         name
@@ -48,10 +59,10 @@ def _exercises_in(answers: Answers, path: Path) -> list[str]:
     return names
 
 
-def check_path(path: Path) -> Iterator[Verdict]:
+def check_path(path: Path, assigned: list[str]) -> Iterator[Verdict]:
     answers = Answers.read(path)
-    names = _exercises_in(answers, path)
-    with Observer() as observer:
+    names = _exercises_in(answers, path, assigned)
+    with Observer(preload=True) as observer:
         for name in names:
             yield check_answer(answers, name, observer, secrets.randbits(32))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,10 @@ WORK = Path("work")
 
 class BrokenAnswer(CourseError):
     """The cell that holds an answer has a syntax error."""
+
+
+class TwoAnswers(CourseError):
+    """Two notebooks answer one exercise differently."""
 
 
 class Unanswered(CourseError):
@@ -75,9 +80,11 @@ class Answers:
         # What the course gives ready-made has an ordinary name, which scratch work may share.
         others = saved if name in exercises() or not lesson else []
         for scripts in (live, copies, others):
-            found = {s.name: d for s in scripts if (d := _extract(s, name))}
+            answering = [s for s in scripts if last_answer(s, name) is not None]
+            top = max((s.rank for s in answering), default=0)
+            found = {s.name: d for s in answering if s.rank == top and (d := _extract(s, name))}
             if len({definition.digest for definition in found.values()}) > 1:
-                raise CourseError(
+                raise TwoAnswers(
                     f"{name}: it is written differently in {' and '.join(found)}. "
                     "Move the notebook that should not count into another folder."
                 )
@@ -119,8 +126,11 @@ class Answers:
 
     def isolated(self, exercise: str) -> Program:
         """One answer, on top of references for the earlier exercises: a mistake costs once."""
-        order = list(exercises())
-        return self.program([exercise], replace=order[: order.index(exercise)])
+        earlier = list(takewhile(exercise.__ne__, exercises()))
+        program = self.program([exercise], replace=earlier)
+        for later in set(program.stand_ins) - {*earlier, exercise}:
+            raise Unanswered(f"{exercise}: it calls {later}, a later exercise that is still blank.")
+        return program
 
 
 def load(*names: str) -> Any:

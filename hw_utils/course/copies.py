@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -14,16 +15,27 @@ from hw_utils.course.program import digest
 from hw_utils.course.script import Script
 from hw_utils.errors import CourseError
 
-# Stored in a generated notebook, to tell an older release from one that was worked on.
-_STAMP = "cs294_release"
+# A generated notebook's metadata lists its cells, to tell a lesson's own from a student's.
+STAMP = "cs294_cells"
 
 
-def _fingerprint(notebook: dict[str, Any]) -> str:
-    return digest("\0".join(c["source"] for c in notebook["cells"] if c["source"].strip()))[:16]
+def fingerprint(source: str) -> str:
+    return digest(source.strip())[:8]
 
 
-def student_copy(solution: Path) -> str:
-    """The notebook with its answers blanked and its outputs removed, as JSON text."""
+def stamps(notebook: dict[str, Any]) -> set[str]:
+    return set(str((notebook.get("metadata") or {}).get(STAMP, "")).split())
+
+
+def _student_source(cell: dict[str, Any], filled: Collection[str]) -> str:
+    source: str = cell["source"]
+    if cell["cell_type"] == "code" and set(filled) & set(Script.from_cells("", [source]).defined):
+        return re.sub(r"^.*### (BEGIN|END) SOLUTION.*\n?", "", source, flags=re.MULTILINE).rstrip()
+    return blank(source, cell["cell_type"])
+
+
+def student_copy(solution: Path, filled: Collection[str] = ()) -> str:
+    """The notebook as JSON, without outputs, and with its answers blanked except for `filled`."""
     worked = read_notebook(solution)
     makers = {"code": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}
     cells = []
@@ -34,16 +46,18 @@ def student_copy(solution: Path) -> str:
                 f"{solution}, cell {number}: a solution marker is misspelt or unpaired."
             )
         make = makers.get(cell["cell_type"], nbformat.v4.new_raw_cell)
-        cells.append(make(blank(cell["source"], cell["cell_type"]), id=f"cell-{number}"))
+        cells.append(make(_student_source(cell, filled), id=f"cell-{number}"))
+        cells[-1].metadata.update({k: v for k, v in cell["metadata"].items() if k == "jupyter"})
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     notebook = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
-    notebook.metadata[_STAMP] = _fingerprint(notebook)
+    notebook.metadata[STAMP] = " ".join(fingerprint(cell.source) for cell in cells)
     return str(nbformat.writes(notebook)) + "\n"
 
 
 def _holds_work(path: Path) -> bool:
     notebook = read_notebook(path)
-    return bool(notebook.get("metadata", {}).get(_STAMP) != _fingerprint(notebook))
+    sources = (cell["source"] for cell in notebook["cells"] if cell["source"].strip())
+    return not stamps(notebook).issuperset(map(fingerprint, sources))
 
 
 def stale(folder: Path = NOTEBOOKS) -> list[str]:
@@ -53,9 +67,9 @@ def stale(folder: Path = NOTEBOOKS) -> list[str]:
     return sorted(name for name in wanted | found if wanted.get(name) != found.get(name))
 
 
-def release(folder: Path = NOTEBOOKS) -> list[Path]:
+def release(folder: Path = NOTEBOOKS, filled: Collection[str] = ()) -> list[Path]:
     """Write the student notebooks. If any there has been worked on, write nothing."""
-    copies = {folder / path.name: student_copy(path) for path in notebooks_in(SOLUTIONS)}
+    copies = {folder / path.name: student_copy(path, filled) for path in notebooks_in(SOLUTIONS)}
     if worked := [str(path) for path in copies if path.exists() and _holds_work(path)]:
         raise CourseError(
             f"Nothing was written, because there is work in {', '.join(worked)}. "

@@ -8,12 +8,20 @@ from pathlib import Path
 from hw_utils.course.files import notebooks_in, read_notebook
 from hw_utils.course.script import Script
 from hw_utils.course.statements import outline
+from hw_utils.errors import CourseError
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-# A wheel carries the two folders inside the package, and a checkout beside it.
-ROOT = _PACKAGE if (_PACKAGE / "solutions").is_dir() else _PACKAGE.parent
-SOLUTIONS = ROOT / "solutions"
-NOTEBOOKS = ROOT / "notebooks"
+PACKAGE = Path(__file__).resolve().parent.parent
+# In place of the solutions, a hand-out has its notebooks as they were before anyone wrote in them.
+ORIGINALS = PACKAGE / "originals"
+
+
+def _folder(name: str) -> Path:
+    """A wheel carries it inside the package, and a checkout beside it."""
+    return PACKAGE / name if (PACKAGE / name).is_dir() else PACKAGE.parent / name
+
+
+NOTEBOOKS = _folder("notebooks")
+SOLUTIONS = ORIGINALS if ORIGINALS.is_dir() else _folder("solutions")
 
 # In a markdown cell the markers may stand in HTML comments, so that readers do not see them.
 SOLUTION = re.compile(
@@ -22,6 +30,11 @@ SOLUTION = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 WRITTEN_BLANK = "*Write your answer here.*"
+
+
+def require_solutions(task: str) -> None:
+    if SOLUTIONS == ORIGINALS:
+        raise CourseError(f"This is a hand-out, without solutions. Use the whole course to {task}.")
 
 
 def blank(source: str, cell_type: str) -> str:
@@ -42,7 +55,7 @@ class Lesson:
     def read(cls, path: Path) -> "Lesson":
         cells = read_notebook(path)["cells"]
         code = [cell["source"] if cell["cell_type"] == "code" else "" for cell in cells]
-        blanks = Script.from_cells("", [blank(c, "code") for c in code if SOLUTION.search(c)])
+        blanks = Script.from_cells("", [b for c in code if "# TODO" in (b := blank(c, "code"))])
         stubs = {
             name: outline(blanks.statements[blanks.bindings[name][-1]].node)
             for name in blanks.defined

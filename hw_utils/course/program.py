@@ -121,3 +121,10 @@ def own_line(error: BaseException, filename: str = "") -> str:
             place = f"{cell[1]}, line" if cell else "line"
             return f"{place} {frame.lineno}: {(frame.line or '')[:200]}"
     return ""
+
+
+def why_slow(what: str, error: BaseException, filename: str = "") -> str:
+    line = own_line(error, filename)
+    return f"{what} does not compile, so it runs more slowly ({first_line(error)})" + (
+        f"\n  {line}" if line else ""
+    )

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from hw_utils.course.files import read_notebook
 from hw_utils.course.program import Definition, Piece
@@ -23,6 +24,7 @@ class Script:
 
     name: str
     live: bool = False
+    rank: int = 0  # where two notebooks answer one exercise, the higher counts
     statements: list[Statement] = field(default_factory=list)
     cell_numbers: list[int] = field(default_factory=list)
     bindings: dict[str, list[int]] = field(default_factory=dict)
@@ -44,10 +46,15 @@ class Script:
         return script
 
     @classmethod
+    def of(cls, name: str, notebook: dict[str, Any]) -> "Script":
+        cells = notebook["cells"]
+        return cls.from_cells(
+            name, (c["source"] if c["cell_type"] == "code" else "" for c in cells)
+        )
+
+    @classmethod
     def read(cls, path: Path) -> "Script":
-        cells = read_notebook(path)["cells"]
-        code = (cell["source"] if cell["cell_type"] == "code" else "" for cell in cells)
-        return cls.from_cells(path.name, code)
+        return cls.of(path.name, read_notebook(path))
 
     def _append(self, statement: Statement, cell_number: int) -> None:
         position = len(self.statements)

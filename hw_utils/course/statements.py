@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
+MAX_CELL_CHARACTERS = 200_000
 _WRAPPING_MAGIC = re.compile(r"\A(\s*)(%%(?:time|capture|prun)\b)")
 
 
@@ -98,6 +99,8 @@ def _flatten(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 @lru_cache(maxsize=4096)
 def parse_cell(source: str) -> tuple[Statement, ...]:
     """The cell's statements, with its line numbers. Raises SyntaxError if it has one."""
+    if len(source) > MAX_CELL_CHARACTERS:
+        raise SyntaxError(f"a cell of over {MAX_CELL_CHARACTERS:,} characters is not read")
     text = _WRAPPING_MAGIC.sub(r"\1# \2", source)
     try:
         try:
@@ -109,6 +112,7 @@ def parse_cell(source: str) -> tuple[Statement, ...]:
             dropped = "\n" * (text.count("\n") - code.count("\n"))
             text = dropped + TransformerManager().transform_cell(code)
             tree = _parse(text)
+        ast.unparse(tree)  # fails here, and not later, on code that is nested too deeply
     except (ValueError, RecursionError, MemoryError) as error:
         raise SyntaxError(f"Python cannot parse this cell: {error}") from None
     return tuple(Statement(text, node) for node in _flatten(tree.body))

@@ -90,7 +90,7 @@ def policy_maps(
             left, right = np.asarray(policy(observations)).T
             chance = (1 + np.tanh((right - left) / 2)).reshape(angle.shape) / 2
             mesh = ax.contourf(angle, spin, chance, np.linspace(0, 1, 21), cmap="PuOr")
-            ax.contour(angle, spin, chance, [0.5], colors="black", linewidths=1)
+            ax.contour(angle, spin, chance, [0.5], colors="black", linewidths=2)
             ax.set(title=label, xlabel="pole angle (radians)")
         axes[0].set_ylabel("pole spin (radians a second)")
         axes[0].figure.colorbar(mesh, ax=axes, label="chance of pushing right", ticks=[0, 0.5, 1])
@@ -118,7 +118,7 @@ def density(
     x, y = np.meshgrid(*np.linspace(points.min(0) - 0.3, points.max(0) + 0.3, 80).T)
     values = np.reshape(log_density(np.stack([x, y], -1).reshape(-1, 2).astype("f")), x.shape)
     with in_notebook(title, alt, height=3.2) as [ax]:
-        ax.scatter(*points.T, s=7, color=SKY, lw=0)
+        ax.scatter(*points.T, s=7, color=SKY, lw=0, alpha=0.55)
         levels = np.floor(values.max()) - np.array([4, 2, 0.5])
         ax.clabel(ax.contour(x, y, values, levels, colors="black", linestyles="-", linewidths=1))
         ax.set(xlabel="action, first dimension", ylabel="second dimension", aspect="equal")

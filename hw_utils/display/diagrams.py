@@ -29,7 +29,9 @@ def network(model: Any, *, title: str, alt: str) -> None:
         ax.set_xticks(
             range(len(widths)), [f"{w} {role}" for w, role in zip(widths, roles, strict=True)]
         )
-        ax.set(yticks=[], xlabel="blue: a positive weight; red: a negative one; thick: a large one")
+        ax.set(
+            yticks=[], xlabel="blue: a positive weight; orange: a negative one; thick: a large one"
+        )
         ax.margins(0.08)
         ax.grid(False)
         ax.spines[:].set_visible(False)

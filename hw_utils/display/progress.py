@@ -11,7 +11,9 @@ from tqdm import tqdm
 
 from hw_utils.course import kernel
 
-_FORMAT = "{percentage:3.0f}% |{bar:24}| {n_fmt}/{total_fmt} iterations, {elapsed} + {remaining}"
+_FORMAT = (
+    "{percentage:3.0f}% |{bar:20}| {n_fmt}/{total_fmt} iterations in {elapsed}, {remaining} left"
+)
 
 
 def duration(seconds: float) -> str:

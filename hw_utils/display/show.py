@@ -1,5 +1,6 @@
 """Everything that a notebook draws, as `show.<name>`."""
 
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from hw_utils.course.answers import Answers
@@ -8,6 +9,7 @@ from hw_utils.display import curves as draw
 from hw_utils.display.canvas import in_notebook, picture
 from hw_utils.training.references import STORE, compare, require_reference
 from hw_utils.training.results import Experiment, labels
+from hw_utils.training.settings import Settings
 
 bars, clouds, density, lines = charts.bars, charts.clouds, charts.density, charts.lines
 histograms, matrices = charts.histograms, charts.matrices
@@ -65,10 +67,10 @@ def against_reference(experiments: Experiments) -> None:
         verdict = compare(experiment, standard)
         with in_notebook(f"Your run is {verdict.headline}", str(verdict)) as [ax]:
             draw.draw_over_reference(ax, experiment, standard)
-            ax.set_title(f"{standard.params['env_name']}, {standard.name}")
+            ax.set_title(Settings.from_params(standard.params).flags)
             ax.set_xlim(-0.5, min(standard.returns.shape[1], 4 * verdict.iterations))
             draw.credit_stand_ins(ax.figure, [experiment])
-        print(verdict)
+        print(textwrap.fill(str(verdict), 80))
 
 
 def episodes(experiment: Experiment, *, alt: str = "") -> None:

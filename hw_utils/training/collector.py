@@ -7,10 +7,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from hw_utils.course.program import why_slow
 from hw_utils.envs.in_graph import IN_GRAPH
 from hw_utils.envs.tasks import Task, find_task
 from hw_utils.training.graph_lanes import GraphLanes
-from hw_utils.training.graphs import why_slow
 from hw_utils.training.lanes import Act, Lanes, Steps
 from hw_utils.training.simulator_lanes import SimulatorLanes
 

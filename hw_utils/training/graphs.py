@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from hw_utils.course.program import first_line, own_line
+from hw_utils.course.program import why_slow
 
 # Tracing each new answer is the point, and TensorFlow would warn that it traces so often.
 tf.get_logger().setLevel("ERROR")
@@ -28,13 +28,6 @@ def trace(function: Callable[..., Any], specs: Sequence[tf.TensorSpec]) -> Any:
         except Exception:
             pass  # the first error is the plainer one
         raise
-
-
-def why_slow(what: str, error: BaseException, filename: str = "") -> str:
-    line = own_line(error, filename)
-    return f"{what} does not compile, so it runs more slowly ({first_line(error)})" + (
-        f"\n  {line}" if line else ""
-    )
 
 
 class _Compiled:

@@ -1,6 +1,5 @@
 """The homework's log format: `<experiment>/<seed>/log.txt` and `params.json`."""
 
-import csv
 import json
 import os
 import re
@@ -12,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from hw_utils.errors import CourseError
+from hw_utils.tables import plain, read_table
 
 LOG, PARAMS, WEIGHTS = "log.txt", "params.json", "policy.weights.h5"
 COLUMNS = (
     *("Time", "Iteration", "AverageReturn", "StdReturn", "MaxReturn", "MinReturn"),
     *("EpLenMean", "EpLenStd", "TimestepsThisBatch", "TimestepsSoFar"),
 )
-MAX_LOG_BYTES = 250_000_000  # the longest run that `train` accepts writes half of this
 
 
 def data_folder() -> Path:
@@ -67,7 +66,7 @@ class Run:
     def column(self, name: str) -> np.ndarray:
         source = self.folder / LOG if self.folder else "A reference run"
         for heading, cells in self.cells.items():
-            if _plain(heading) == _plain(name):
+            if plain(heading) == plain(name):
                 try:
                     return np.array([cell if cell != "" else "nan" for cell in cells], float)
                 except ValueError as error:
@@ -75,45 +74,10 @@ class Run:
         raise CourseError(f"{source} has no column {name!r}. It has: {', '.join(self.cells)}.")
 
 
-def _plain(heading: str) -> str:
-    return re.sub(r'[\s_"-]', "", heading).casefold()
-
-
-def _read_text(path: Path) -> str:
-    if path.stat().st_size > MAX_LOG_BYTES:
-        raise CourseError(f"{path} is over {MAX_LOG_BYTES // 10**6} MB, too large for a run's log.")
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise CourseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-
-
-def _read_table(path: Path) -> dict[str, list[str]]:
-    """Also as a spreadsheet saves it: another separator, decimal commas, a title, empty rows."""
-    lines = _read_text(path).split("\n")
-    if not any(lines):
-        return {}
-    known = [_plain(name) for name in COLUMNS]
-    headers = (i for i, line in enumerate(lines) if sum(k in _plain(line) for k in known) > 1)
-    start = next(headers, None)
-    if start is None:
-        raise CourseError(f"{path} has no header that names columns such as {COLUMNS[1:3]}.")
-    separator = next((s for s in "\t;,|" if s in lines[start]), " ")
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True)
-    header = [heading.strip() for heading in next(reader)]
-    width = max(i for i, heading in enumerate(header, 1) if heading)
-    rows = []
-    for row in reader:
-        if not "".join(row).strip() or row[0].strip() == header[0] != "":
-            continue
-        if len(row) < width and start + reader.line_num == len(lines):
-            break  # cut off as it was being written
-        if len(row) < width or "".join(row[len(header) :]).strip():
-            number = start + reader.line_num
-            raise CourseError(f"{path}, line {number}: {len(row)} values under {width} headings.")
-        rows.append([cell.strip() for cell in row])
-    table = {name: [row[i] for row in rows] for i, name in enumerate(header[:width]) if name}
-    return {name: _with_points(path, name, cells) for name, cells in table.items()}
+def _read_columns(path: Path) -> dict[str, list[str]]:
+    table = read_table(path, COLUMNS, is_log=True)
+    columns = {name: [row[i] for row in table.rows.values()] for i, name in enumerate(table.header)}
+    return {name: _with_points(path, name, cells) for name, cells in columns.items() if name}
 
 
 def _with_points(path: Path, name: str, cells: list[str]) -> list[str]:
@@ -138,7 +102,4 @@ def read_params(folder: Path) -> dict[str, Any]:
 
 
 def read_run(folder: Path) -> Run:
-    try:
-        return Run(read_params(folder), _read_table(folder / LOG), folder)
-    except csv.Error as error:
-        raise CourseError(f"{folder / LOG} is not a table: {error}.") from None
+    return Run(read_params(folder), _read_columns(folder / LOG), folder)

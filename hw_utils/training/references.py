@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hw_utils.course.answers import Answers
-from hw_utils.errors import CourseError
+from hw_utils.errors import CourseError, as_typed
 from hw_utils.training.experiments import run_experiments, seeds_of
 from hw_utils.training.handout import EXPERIMENTS, FILMED
 from hw_utils.training.logs import Run
@@ -106,16 +106,19 @@ class Comparison:
 
     def __str__(self) -> str:
         seeds = "your seed averages" if self.seeds == 1 else f"your {self.seeds} seeds average"
+        yours = f"over {self.iterations} iterations {seeds} {self.score:.0f}"
+        if self.within and self.low < self.untrained:
+            return (
+                f"This is {self.headline}: {yours}. That says little, because correct runs vary so "
+                "much here that an agent which learns nothing would pass too. More seeds or more "
+                "iterations would tell."
+            )
         sentence = (
-            f"This is {self.headline}: over {self.iterations} iterations {seeds} {self.score:.0f}, "
-            f"and the expected range is {self.low:.0f} to {self.high:.0f}."
+            f"This is {self.headline}: {yours}, and the range is {self.low:.0f} to {self.high:.0f}."
         )
         if not self.within:
-            return f"{sentence} Run `cs294 check` and `cs294 probe`, then try another seed."
-        if self.low < self.untrained:
-            return (
-                f"{sentence} But so is an agent that learns nothing: it takes more seeds or "
-                "iterations to tell."
+            return as_typed(
+                f"{sentence} Run `cs294 check` and `cs294 probe`, then try another seed."
             )
         if self.reference_seeds < 10:
             return (

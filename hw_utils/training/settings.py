@@ -1,9 +1,9 @@
 """The homework's settings: their defaults, their limits, and their names in `params.json`."""
 
 import math
-import numbers
 import re
 from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from typing import Any
 
 from hw_utils.envs.tasks import Task, find_task
@@ -29,7 +29,7 @@ _PARAMS = {
 
 def require_in_range(name: str, value: Any) -> None:
     low, high = RANGES[name]
-    if not isinstance(value, numbers.Integral) or not low <= int(value) <= high:
+    if not isinstance(value, Integral) or not low <= int(value) <= high:
         raise CourseError(f"{name} must be a whole number from {low} to {high:,}, not {value}.")
 
 
@@ -86,6 +86,17 @@ class Settings:
     @property
     def task(self) -> Task:
         return find_task(self.env_name, self.ep_len and int(self.ep_len))
+
+    @property
+    def flags(self) -> str:
+        """The environment and the settings that the handout varies, as `cs294 train` takes them."""
+        switches = {
+            "-rtg": self.reward_to_go,
+            "-dna": not self.normalize_advantages,
+            "-bl": self.nn_baseline,
+        }
+        numbers = f"-b {self.batch_size} -lr {self.learning_rate:g} --discount {self.discount:g}"
+        return " ".join([self.env_name, numbers, *(flag for flag, on in switches.items() if on)])
 
     def is_like(self, other: "Settings") -> bool:
         """Whether the two differ only in seed, length and names."""

@@ -171,7 +171,7 @@ DEFINE_PLACEHOLDERS = Exercise(
         Mistake(
             "own-graph",
             "it makes a graph of its own.",
-            "The caller has opened one, and will build the loss there. Just make the placeholders.",
+            "The caller has opened one, and will build on them there. Just make the placeholders.",
             fact="kinds",
             when=lambda f: "placeholder of another graph" in f.got,
         ),

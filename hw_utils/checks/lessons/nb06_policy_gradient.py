@@ -31,9 +31,7 @@ def _products(case: Case) -> np.ndarray:
 def _loss_cases(rng: Rng) -> list[Case]:
     def case(count: int) -> Case:
         advantages = rng.choice([-1, 1], count) * rng.uniform(0.5, 9, count).round(1)
-        return Case(
-            tag, log_probs=np.append(numbers(rng, count - 1) - 1, 0.5), advantages=advantages
-        )
+        return Case(log_probs=np.append(numbers(rng, count - 1) - 1, 0.5), advantages=advantages)
 
     return [
         Case(log_probs=[-1.0, -2], advantages=[3.0, -1]),

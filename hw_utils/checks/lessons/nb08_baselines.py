@@ -114,7 +114,7 @@ def _standard(values: np.ndarray) -> np.ndarray:
 
 
 def _either(formula: Callable[[np.ndarray, np.ndarray], Any]) -> Callable[[Case], AnyOf]:
-    """Predictions may be rescaled as they come, or standardised first."""
+    """Predictions may be rescaled as they come, or normalised first."""
     return lambda c: AnyOf(
         *(formula(c.q_values, p) for p in (c.predictions, _standard(c.predictions)))
     )
@@ -151,20 +151,20 @@ BASELINE_ADVANTAGES = array_formula(
     [
         Mistake(
             "not-rescaled",
-            "the predictions are subtracted as they come, on the standardised scale.",
+            "the predictions are subtracted as they come, on the normalised scale.",
             "They are near 1, and Q may be in the hundreds. Such a baseline does nothing.",
             _either(lambda q, p: q - p),
         ),
         Mistake(
             "no-mean",
             "the predictions are stretched to Q's spread, but not shifted to its mean.",
-            "Standardising did two things. Undo both.",
+            "Normalising did two things. Undo both.",
             _either(lambda q, p: q - q.std() * p),
         ),
         Mistake(
             "no-std",
             "the predictions are shifted to Q's mean, but not stretched to its spread.",
-            "Standardising did two things. Undo both.",
+            "Normalising did two things. Undo both.",
             _either(lambda q, p: q - q.mean() - p),
         ),
         Mistake(
@@ -197,7 +197,7 @@ BASELINE_ADVANTAGES = array_formula(
         ),
         Mistake(
             "standardised-result",
-            "the advantages come out on the standardised scale.",
+            "the advantages come out on the normalised scale.",
             "Return them in Q's own units. The loop normalises them, unless `-dna` turns that off.",
             lambda c: AnyOf(
                 *_either(lambda q, p: _standard(q) - p)(c),
@@ -213,7 +213,7 @@ BASELINE_ADVANTAGES = array_formula(
         Mistake(
             "wrong-rescaling",
             "the predictions are not mapped back to Q's scale.",
-            "Standardising subtracted the mean, then divided by the standard deviation. "
+            "Normalising subtracted the mean, then divided by the standard deviation. "
             "Reverse that.",
             _other_rescalings,
             when=lambda f: not f.case.tag,
@@ -227,8 +227,8 @@ BASELINE_ADVANTAGES = array_formula(
         ),
     ],
     [
-        "The network answers in standardised units. Convert its answer to Q's before you subtract.",
-        "Standardising subtracts Q's mean and divides by its standard deviation. Undo both.",
+        "The network answers in normalised units. Convert its answer to Q's before you subtract.",
+        "Normalising subtracts Q's mean and divides by its standard deviation. Undo both.",
     ],
     tolerance=lambda c: 1e-3 * (1 + c.q_values.std()),
 )

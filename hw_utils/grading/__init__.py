@@ -1,0 +1,1 @@
+"""From an LMS export to a gradebook: submissions, sandbox, marks, feedback, Gradescope."""
