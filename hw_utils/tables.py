@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +16,7 @@ _NUMBER = re.compile(r"[-+]?[\d.]+")
 
 
 def plain(heading: str) -> str:
-    return re.sub(r'[\s_"-]', "", heading).casefold()
+    return re.sub(r'[\s_"-]', "", unicodedata.normalize("NFKC", heading)).casefold()
 
 
 @dataclass(frozen=True)

@@ -149,3 +149,8 @@ def test_reads_what_windows_editors_save(encoding):
     path.write_text(json.dumps(json.loads(path.read_bytes()), ensure_ascii=False), encoding)
     Path("._A.ipynb").write_bytes(b"\0\5")
     assert load("f")() == "é"
+
+
+def test_deleted_cells_of_the_lesson_are_made_up_for():
+    write_notebook("a.ipynb", "def update_policy(): return np.sqrt(4), log_prob.__name__")
+    assert load("update_policy")() == (2, "log_prob")

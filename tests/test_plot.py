@@ -69,6 +69,7 @@ def test_experiments_that_share_a_name_stay_apart_and_names_stay_text(cs294):
         ("run --legend a b", None, "2 names, for 1"),
         ("run --output a.txt", None, "a.txt"),
         ("run", "Iteration\tAverageReturn\n", "no log.txt with a finished iteration"),
+        ("run", "AverageReturn;TimestepsSoFar\n1,5;1.023\n", "1.023 without thousands"),
         ("run", "hello\n", "no header"),
         ("run", "Iteration\tAverageReturn\n0\n1\t2\n", "line 2"),
         ("run", "Iteration\tAverageReturn\n0\t1,000\n", "is the comma in 1,000 a decimal point"),

@@ -101,7 +101,9 @@ def test_other_environments_train_and_render_without_a_display(cs294, monkeypatc
     assert os.listdir() == ["data"]
 
 
-def test_replay_shows_the_trained_policy(cs294):
+def test_replay_shows_the_trained_policy(cs294, monkeypatch):
+    monkeypatch.setenv("DISPLAY", "any")
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")  # a window that nobody sees
     cs294("train CartPole-v0 -n 25 -b 5000 -rtg")
     [folder] = Path("data").iterdir()
     assert float(re.search(r"Return ([\d.]+)\.", cs294("replay", folder).out)[1]) > 100

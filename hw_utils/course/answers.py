@@ -89,7 +89,8 @@ class Answers:
                     "Move the notebook that should not count into another folder."
                 )
             if found:
-                return next(iter(found.values()))
+                definition = next(iter(found.values()))
+                return lesson.script.supply(definition) if lesson else definition
             for script in scripts:
                 if name in script.broken:
                     raise BrokenAnswer(f"{name}: {script.broken[name]}")

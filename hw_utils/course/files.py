@@ -24,7 +24,9 @@ def parse_notebook(name: object, content: bytes) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         raise CourseError(f"{name} is not a notebook: it is not valid JSON ({error}).") from None
     except (KeyError, TypeError):
-        raise CourseError(f"{name} is not a notebook: it has no list of cells.") from None
+        raise CourseError(
+            f"{name} is not a notebook: it has no list of cells, each with a type."
+        ) from None
     return notebook
 
 

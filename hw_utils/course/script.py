@@ -4,7 +4,7 @@ import ast
 import builtins
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -164,6 +164,17 @@ class Script:
         pieces = tuple(self._piece(p) for p in sorted(carried))
         return Definition(
             name, pieces, *(tuple(sorted(names)) for names in (links, missing, unbound))
+        )
+
+    def supply(self, definition: Definition) -> Definition:
+        """Give a student's definition what this lesson provides, where those cells were deleted."""
+        wanted = {
+            name: self.bindings[name][0] for name in definition.unbound if name in self.bindings
+        }
+        imports = [self._piece(p) for p in sorted(wanted.values()) if self._is_import(p)]
+        given = [n for n, p in wanted.items() if n in self.defined or self._is_loaded(n, p)]
+        return replace(
+            definition, pieces=(*imports, *definition.pieces), links=(*definition.links, *given)
         )
 
     def _is_import(self, position: int) -> bool:

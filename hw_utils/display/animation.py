@@ -109,7 +109,8 @@ def side_by_side(movies: Sequence[Movie]) -> Movie:
 
     def at(movie: Movie, step: int) -> np.ndarray:
         steps = list(movie.frames)
-        return np.asarray(movie.frames[steps[bisect_right(steps, step) - 1]])
+        frame = np.asarray(movie.frames[steps[bisect_right(steps, step) - 1]])
+        return np.pad(frame, [(0, 0), (4, 4), (0, 0)], constant_values=255)
 
     clock = max((movie.frames for movie in movies), key=max)
     return Movie({t: Image.fromarray(np.hstack([at(m, t) for m in movies])) for t in clock})

@@ -83,5 +83,13 @@ def write_pages(
         ),
         statuses=Counter((v["exercise"], v["status"]) for v in verdicts),
         mistakes=Counter(failed).most_common(20),
-        copies=list(_identical_prose(students, assignment.questions)),
+        copies=[
+            f"{name}: {'; '.join(group)}"
+            for name, group in _identical_prose(students, assignment.questions)
+        ],
+        stand_ins=[
+            f"{label}, in {file}: {', '.join(names)}"
+            for label, record in students.items()
+            for file, names in record.stand_ins.items()
+        ],
     )

@@ -34,13 +34,14 @@ class Roster:
 def _canvas(table: Table, title: str) -> Roster:
     # Canvas follows an assignment's name with its number.
     named = [
-        i for i, h in enumerate(table.header) if plain(re.sub(r"\(\d+\)$", "", h)) == plain(title)
+        i for i, h in enumerate(table.header) if re.sub(r"\(\d+\)$", "", plain(h)) == plain(title)
     ]
     if len(named) > 1:
         raise CourseError(f"The roster has {len(named)} columns for {title!r}. Keep one.")
     columns = [*map(table.find, _CANVAS), named[0] if named else None]
     rows = [[*_CANVAS, table.header[named[0]] if named else title]]
-    rows += [["" if i is None else as_text(row[i]) for i in columns] for row in table.rows.values()]
+    found = [["" if i is None else as_text(row[i]) for i in columns] for row in table.rows.values()]
+    rows += [row for row in found if row[1].isdigit() or plain(row[0]) == "pointspossible"]
     people = {i: (row[0], set(row[1:4]) - {""}) for i, row in enumerate(rows) if i and row[1]}
     maximum = next((row[-1] for row in rows if plain(row[0]) == "pointspossible"), "")
     notes = (
@@ -50,7 +51,8 @@ def _canvas(table: Table, title: str) -> Roster:
 
 
 def _moodle(table: Table, identifier: int, grade: int) -> Roster:
-    rows = [table.header, *([as_text(cell) for cell in row] for row in table.rows.values())]
+    found = (row for row in table.rows.values() if re.search(r"\d", row[identifier]))
+    rows = [table.header, *([as_text(cell) for cell in row] for row in found)]
     name, top = table.find("Full name"), table.find("Maximum Grade")
     people = {
         i: (row[identifier if name is None else name], set(re.findall(r"\d+", row[identifier])))

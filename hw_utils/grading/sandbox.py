@@ -59,6 +59,7 @@ class Sandbox:
 
     def _bubblewrap(self, visible: Sequence[Path]) -> list[str]:
         python = {sys.prefix, sys.base_prefix, *(p for p in sys.path if p.endswith("-packages"))}
+        python.add(os.path.realpath(sys.base_prefix))  # uv reaches its Pythons through a link
         shown = [*_SYSTEM, *sorted(python), str(PACKAGE), *map(str, visible)]
         words = [
             shutil.which("bwrap") or "bwrap",
@@ -72,6 +73,9 @@ class Sandbox:
         words += ["--proc", "/proc", "--dev", "/dev"]
         for path in shown:
             words += ["--ro-bind-try", path, path]
+        target = os.readlink(sys.executable) if os.path.islink(sys.executable) else ""
+        if os.path.isabs(target) and not any(map(Path(target).is_relative_to, shown)):
+            words += ["--symlink", os.path.realpath(target), target]
         for secret in (path.resolve() for path in (ORACLES, SOLUTIONS, *self.private)):
             if secret.is_file() and any(map(secret.is_relative_to, shown)):
                 words += ["--ro-bind", os.devnull, str(secret)]

@@ -37,7 +37,7 @@ def seeds_of(settings: Settings, count: int) -> list[Settings]:
 def _logged(root: Path) -> Iterator[tuple[Path, dict[str, Any], Settings]]:
     """The runs under `root` that this course made."""
     for path in sorted(root.glob(f"*/*/{PARAMS}")):
-        with contextlib.suppress(CourseError, TypeError):  # somebody else's folder
+        with contextlib.suppress(CourseError):  # somebody else's folder
             params = read_params(path.parent)
             if "answers" in params:
                 yield path.parent, params, Settings.from_params(params)

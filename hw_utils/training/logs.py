@@ -87,6 +87,11 @@ def _with_points(path: Path, name: str, cells: list[str]) -> list[str]:
             f"{path}, column {name}: is the comma in {commas[0]} a decimal point? "
             "Save the numbers without thousands separators, and with a decimal point."
         )
+    is_count = plain(name).startswith("timesteps")
+    if is_count and (grouped := [cell for cell in cells if re.fullmatch(r"\d+(\.\d{3})+", cell)]):
+        raise CourseError(
+            f"{path}, column {name}: write {grouped[0]} without thousands separators."
+        )
     return [cell.replace(",", ".") for cell in cells]
 
 

@@ -47,7 +47,7 @@ def reference_for(experiment: Experiment) -> Experiment | None:
     try:
         run = Settings.from_params(experiment.params)
         same = [settings for settings, _ in EXPERIMENTS if settings.is_like(run)]
-    except (CourseError, TypeError):  # a log from elsewhere
+    except CourseError:  # a log from elsewhere
         return None
     return next((_read(settings.exp_name) for settings in same), None)
 

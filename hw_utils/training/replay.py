@@ -15,8 +15,8 @@ from hw_utils.training.settings import Settings
 
 
 def _settings(run: Run) -> Settings:
-    if run.folder is None or not (run.folder / WEIGHTS).is_file() or "env_name" not in run.params:
-        raise CourseError(f"{run.folder or 'A reference'} has no {WEIGHTS} and settings to replay.")
+    if run.folder is None or not (run.folder / WEIGHTS).is_file():
+        raise CourseError(f"{run.folder or 'A reference'} has no {WEIGHTS} to replay.")
     return Settings.from_params(run.params)
 
 

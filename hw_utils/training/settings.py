@@ -77,7 +77,14 @@ class Settings:
     @classmethod
     def from_params(cls, params: dict[str, Any]) -> "Settings":
         keys = {field.name: _PARAMS.get(field.name, field.name) for field in fields(cls)}
-        return cls(**{name: params[key] for name, key in keys.items() if key in params})
+        values = {name: params[key] for name, key in keys.items() if key in params}
+        try:
+            whole: dict[str, Any] = {
+                name: int(values[name]) for name in RANGES.keys() & values.keys()
+            }
+            return cls(**values | whole | {"env_name": values["env_name"].strip()})
+        except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+            raise CourseError(f"params.json does not hold a run's settings: {error!r}.") from None
 
     @property
     def params(self) -> dict[str, Any]:
