@@ -11,6 +11,9 @@ from hw_utils.envs.tasks import Task
 from hw_utils.training.graphs import trace
 from hw_utils.training.lanes import Act, Steps, act_specs, checked, draw_seeds
 
+# Steps in one turn of the graph's loop, which has a cost of its own. It divides `steps`.
+UNROLLED = 8
+
 
 class SimulatorLanes:
     """See `Lanes`. It calls `act` as it is, until `compile` succeeds."""
@@ -20,6 +23,7 @@ class SimulatorLanes:
         self._act = checked(act, task, count)
         self._simulator = make_simulator(task, count, threads)
         self._loop = self._python_loop
+        self._going = False
         self._error: BaseException | None = None
         self.reset(np.random.default_rng(0))
 
@@ -34,20 +38,23 @@ class SimulatorLanes:
         specs = act_specs(self._task, self._shape[1])
 
         def body(t: tf.Tensor, observations: tf.Tensor, going: tf.Tensor, seeds: tf.Tensor) -> Any:
-            actions = act(observations, tf.gather(seeds, t))
-            after, going = tf.numpy_function(self._called_out, [actions], [tf.float32, tf.bool])
-            after.set_shape(observations.shape)
-            going.set_shape([])
-            return t + 1, after, going, seeds
+            for seed in tf.unstack(tf.gather(seeds, t)):
+                observations = tf.numpy_function(
+                    self._called_out, [act(observations, seed)], "float32"
+                )
+                observations.set_shape(specs[0].shape)
+            going = tf.numpy_function(lambda _: self._going, [observations], tf.bool)
+            return t + 1, observations, tf.reshape(going, []), seeds
 
         def loop(observations: tf.Tensor, seeds: tf.Tensor) -> Any:
             first = (0, observations, True, seeds)
             return tf.while_loop(lambda t, _, going, seeds: going, body, first)[0]
 
         act = trace(self._act, specs)
-        graph = trace(loop, [specs[0], tf.TensorSpec([self._shape[0], 2], tf.int32)])
+        graph = trace(loop, [specs[0], tf.TensorSpec([None, UNROLLED, 2], tf.int32)])
 
         def graph_loop(seeds: np.ndarray) -> None:
+            self._going, seeds = True, seeds.reshape(-1, UNROLLED, 2)
             try:
                 graph(tf.constant(self._simulator.observations.copy()), tf.constant(seeds))
             except tf.errors.OpError as error:
@@ -60,12 +67,12 @@ class SimulatorLanes:
 
         self._loop = graph_loop
 
-    def _called_out(self, actions: np.ndarray) -> tuple[np.ndarray, bool]:
+    def _called_out(self, actions: np.ndarray) -> np.ndarray:
         try:
-            return self._simulator.observations, self._advance(actions)
+            self._going = self._going and self._advance(actions)
         except BaseException as error:  # TensorFlow would wrap it in one of its own
-            self._error = error
-            return self._simulator.observations, False
+            self._error, self._going = error, False
+        return self._simulator.observations
 
     def _python_loop(self, seeds: np.ndarray) -> None:
         for seed in seeds:
