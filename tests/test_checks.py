@@ -1,7 +1,6 @@
 """Checks accept what is right, and name what is wrong."""
 
 import random
-from pathlib import Path
 
 import pytest
 
@@ -14,9 +13,7 @@ from hw_utils.course.program import Program
 from hw_utils.course.script import Script
 from tests.helpers import define, solution
 from tests.mutants import mutants
-from tests.written import read_answers
-
-WRITTEN = [a for p in sorted(Path(__file__).parent.glob("answers/*.txt")) for a in read_answers(p)]
+from tests.written import WRITTEN
 
 # Mutants that are right answers too.
 HARMLESS = {

@@ -3,6 +3,7 @@
 from functools import cache
 
 import gymnasium as gym
+import keras
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hw_utils import compiled, make_collector
+from tests.helpers import solution
 
 
 class ShortOrLong(gym.Env):
@@ -120,3 +122,16 @@ def test_an_update_is_traced_once_whatever_the_batchs_length():
 
     assert [compiled(total)(np.ones(size)) for size in (1, 5, 9)] == [1, 5, 9]
     assert len(traces) == 1
+
+
+def test_a_long_batch_is_split_and_gives_the_same_single_step(monkeypatch):
+    rng, update, results = np.random.default_rng(0), solution("update_policy"), []
+    batch = rng.normal(size=(1001, 3)), rng.normal(size=(1001, 2)), rng.normal(size=1001)
+    for rows in (2000, 300):
+        monkeypatch.setattr("hw_utils.training.graphs.MOST_ROWS", rows)
+        keras.utils.set_random_seed(0)
+        policy, optimizer = solution("GaussianPolicy")(3, 2, 1, 4), keras.optimizers.SGD(1.0)
+        loss = compiled(update)(policy, optimizer, *batch)
+        results.append(np.concatenate([[loss], *map(np.ravel, policy.get_weights())]))
+        assert optimizer.iterations == 1
+    assert np.allclose(*results, atol=1e-5)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import subprocess
 from pathlib import Path
 
@@ -25,6 +26,7 @@ from tests.classroom import (
     write_files,
 )
 from tests.helpers import CS294, copy_course, edit, wait_for
+from tests.written import WRITTEN
 
 pytestmark = needs_bubblewrap
 GRADE = "grade class --out graded"
@@ -54,6 +56,20 @@ def test_a_class_of_100_gets_exactly_its_marks_even_if_grading_is_killed_on_the_
         for name, (_, points) in students.items()
     ]
     assert all(name in page("report.html") for name in ("ignores-gamma", "no-epsilon"))
+
+
+@pytest.mark.exhaustive
+def test_a_class_of_100_gets_exactly_its_marks_on_the_whole_course(cs294):
+    os.remove("assignment.toml")
+    rng, expected = random.Random(0), []
+    for student in (f"s{number:02}" for number in range(100)):
+        picks = [rng.choice([a for a in WRITTEN if a.exercise == name]) for name in exercises()]
+        write_files("class", {f"{student}/{a.exercise}.ipynb": notebook(a.source) for a in picks})
+        marks = {a.exercise: int(a.verdict == "right") for a in picks}
+        row = {"student": student, **marks, "total": sum(marks.values())}
+        expected.append({key: str(value) for key, value in row.items()})
+    cs294(GRADE)
+    assert table("graded/grades.csv") == expected
 
 
 def test_the_whole_course_and_an_earlier_mistake_costs_once(cs294):

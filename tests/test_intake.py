@@ -92,6 +92,8 @@ def test_folders_notebooks_and_nested_zips_named_after_students(cs294):
     [
         (["class/Ada.ipynb", "class/Bo.ipynb"], ["Ada", "Bo"]),
         (["Ada/04_categorical.ipynb", "Ada/06_policy_gradient.ipynb"], ["Ada"]),
+        (["Ada.ipynb", "06_policy_gradient.ipynb"], ["Ada", "06_policy_gradient"]),
+        (["Ada_2027_02_hw.ipynb", "Bo_2027_02_hw.ipynb"], ["Ada", "Bo"]),
         (["work/a.ipynb", "data/x/1/log.txt"], ["handed_in"]),
         (
             ["anon_x7Kq2_55_hw.ipynb", "Participant_8_assignsubmission_file_hw.ipynb"],

@@ -20,3 +20,6 @@ def read_answers(path):
         r"^# === (\w+) \| ([\w-]+) \| (.*)\n", Path(path).read_text("utf-8"), flags=re.M
     )
     return [Written(*blocks[i : i + 4]) for i in range(1, len(blocks), 4)]
+
+
+WRITTEN = [a for p in sorted(Path(__file__).parent.glob("answers/*.txt")) for a in read_answers(p)]

@@ -13,7 +13,7 @@ from hw_utils.grading.archives import File, list_export
 from hw_utils.grading.layouts import GRADESCOPE_INDEX, Owner, lms_owners
 
 _NOT_WORK = {"__macosx", "solutions", "hw_utils", "site-packages", BACKUPS}
-_PROJECT_FOLDERS = {"work", "notebooks", "data"}
+_PROJECT_FOLDERS = {"work", "notebooks"}
 
 
 def is_work(file: File) -> bool:
@@ -38,10 +38,12 @@ class Export:
     unowned: dict[str, str]  # what became of the files that are nobody's
 
 
-def _is_one_students(entries: set[str]) -> bool:
-    """Whether these are the files of a project, and not the names of students."""
+def _is_one_students(files: list[File]) -> bool:
+    """Whether the top-level names are mostly those of a project's parts, and not of students."""
     stems = tuple(lesson.name for lesson in lessons())
-    return any(entry.casefold() in _PROJECT_FOLDERS or entry.startswith(stems) for entry in entries)
+    entries = _entries([f for f in files if f.suffix in (".ipynb", ".zip") and is_work(f)])
+    parts = [e for e in entries if e.casefold() in _PROJECT_FOLDERS or e.startswith(stems)]
+    return 2 * len(parts) > len(entries)
 
 
 def _entries(files: list[File]) -> set[str]:
@@ -59,7 +61,7 @@ def _unwrapped(files: list[File], is_zip: bool) -> list[File]:
     inside = [replace(file, parts=file.parts[1:]) for file in files]
     entries, loose = _entries(inside), _loose(inside)
     from_lms = any(lms_owners(entry, loose) for entry in entries)
-    is_class = is_zip and len(entries) > 1 and not _is_one_students(entries)
+    is_class = is_zip and len(entries) > 1 and not _is_one_students(inside)
     return inside if from_lms or is_class else files
 
 
@@ -105,7 +107,7 @@ def read_export(source: Path, due: datetime | None = None) -> Export:
     files = _unwrapped([f for f in everything if f.name not in unowned], not source.is_dir())
     loose = _loose(files)
     owners = {entry: lms_owners(entry, loose) for entry in _entries(files)}
-    if not any(owners.values()) and _is_one_students(set(owners)):
+    if not any(owners.values()) and _is_one_students(files):
         name = source.resolve().stem
         owners = {entry: [Owner(name, name)] for entry in owners}
 

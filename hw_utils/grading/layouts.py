@@ -43,7 +43,7 @@ def _canvas(entry: str, loose: Loose) -> list[Owner]:
     name, late, user, also_late, file_id = found.groups()
     order = int(file_id) if (file_id or "").isdigit() else 0
     name = f"anon_{user}" if name == "anon" else name
-    return [Owner(user, name, user, late=bool(late or also_late), order=order)]
+    return [Owner(f"{user} {name}", name, user, late=bool(late or also_late), order=order)]
 
 
 def _moodle(entry: str, loose: Loose) -> list[Owner]:

@@ -20,6 +20,7 @@ from hw_utils.training.settings import Settings
 
 # Rough costs, good enough to warn of a wait and to choose the number of workers.
 _START_SECONDS = 5.0
+_SETUP_SECONDS = 0.2
 _CALL_SECONDS = 40e-6
 _SECONDS_A_WEIGHT = 2e-10  # for each step: acting and learning
 _WORKER_BYTES = 1_000_000_000
@@ -47,11 +48,11 @@ def _seconds(settings: Settings) -> float:
     step = _SECONDS_A_WEIGHT * max(weights, 3000)
     if task.id not in IN_GRAPH:
         step += _step_seconds(task) + _CALL_SECONDS / (settings.batch_size // task.limit + 1)
-    return settings.n_iter * ((settings.batch_size + task.limit / 2) * step + 1e-3)
+    return _SETUP_SECONDS + settings.n_iter * ((settings.batch_size + task.limit / 2) * step + 1e-3)
 
 
 def _bytes(settings: Settings) -> int:
-    """An update holds each layer's activations, and their gradients, for the whole batch."""
+    """At most: each layer's activations, and their gradients, for the whole batch."""
     floats = (settings.n_layers + 2) * settings.size + 6 * settings.task.ob_dim
     return _WORKER_BYTES + 4 * floats * settings.batch_size
 
