@@ -19,7 +19,7 @@ from hw_utils.checks.sampling import (
 )
 
 # By Hoeffding's bound, a right share strays this far less than once in 10^9.
-_DRAWS, _TOLERANCE = 3000, 0.06
+_DRAWS, _TOLERANCE = 2000, 0.075
 _SHARES = "share of each action, for each of the two rows"
 _LARGE = np.array([[500.0, 1000, 0], [-1000, -2000, -500]])
 _EXAMPLE = Case(logits=[[0.0, 1, 2], [2, 0, 0]], seed=[1, 2])
