@@ -324,7 +324,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     args, extra = parser.parse_known_args(argv)
     if extra and args.run is not _lab:
-        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        parser.error(f"unrecognized arguments: {' '.join(extra)}. See `cs294 COMMAND --help`.")
     args.extra = extra
     try:
         return int(args.run(args))

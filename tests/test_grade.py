@@ -106,7 +106,7 @@ def test_hand_marks_and_overrides_merge_and_survive_a_regrade(cs294):
     assert "a cell that was not saved" in page("feedback/Bo-*.html")
 
     before = Path("graded/grades.csv").read_bytes()
-    assert "2 graded now, 0 marks changed" in cs294(f"{GRADE} --again").out
+    assert "2 graded now, marks changed: 0" in cs294(f"{GRADE} --again").out
     assert Path("graded/grades.csv").read_bytes() == before
 
     write_files("class", dict.fromkeys(["Ada.ipynb", "Bo.ipynb"], notebook(NORMALIZE)))
@@ -119,7 +119,7 @@ def test_hand_marks_and_overrides_merge_and_survive_a_regrade(cs294):
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ("Eve,question_4a,1,", "'Eve' is not one student"),
+        ("Eve,question_4a,1,", "'Eve' matches 0 students"),
         ("Ada,question_9,1,", "'question_9' is not in the assignment"),
         ("Ada,question_4a,5,", "from 0 to 4"),
         ("Ada,question_4a,good,", "not 'good'"),
@@ -245,3 +245,26 @@ def test_the_example_class_gets_the_marks_that_the_docs_show(cs294):
     example = PACKAGE.parent / "examples"
     cs294("grade --out graded", example / "class", "--assignment", example / "assignment.toml")
     assert totals() == {"Ada Lovelace": 7, "Bo Chen": 4, "Cyrus Okafor": 2, "Dana Weiss": 5}
+
+
+def test_a_mark_for_an_answer_that_has_since_changed_is_pointed_out(cs294):
+    write_files("class", export("canvas", [("Chen Bo", 7, 1, notebook(TO_GO))]))
+    cs294(GRADE)
+    Path("graded/marks.csv").write_text("student,item,points,reason\nBo Chen,normalize,1,half")
+    assert "has changed since" not in cs294(GRADE).out
+    write_files("class", export("canvas", [("Chen Bo", 7, 2, notebook(NORMALIZE))]))
+    assert all("chenbo: normalize has changed since it got 1" in cs294(GRADE).out for _ in "12")
+
+
+def test_unreadable_work_is_not_imported_as_a_zero(cs294):
+    write_files("class", {"doejane_11_5_hw.zip": b"torn"})
+    Path("roster.csv").write_text('Student,ID,Homework 2\n"Doe, Jane",11,')
+    assert "no mark is imported" in cs294(f"{GRADE} --roster roster.csv").out
+    assert [row["Homework 2"] for row in table("graded/canvas_import.csv")] == [""]
+
+
+def test_another_assignment_does_not_inherit_a_gradebook(cs294):
+    write_files("class", {"Ada.ipynb": notebook(TO_GO)})
+    cs294(GRADE)
+    Path("assignment.toml").write_text("[points]\nstandard_error = 1")
+    assert "another assignment" in cs294(GRADE).err

@@ -150,7 +150,7 @@ def test_names_that_macos_zipped_are_read_as_utf_8(cs294):
         ("assignment.toml --out graded", "not a zip"),
         ("class --out class/graded", "is inside class"),
         ("class --out mine", "neither empty nor an earlier gradebook"),
-        ("class --out graded --student Bo", "'Bo' is not one student"),
+        ("class --out graded --student Bo", "'Bo' matches 0 students"),
         ("class --out graded --roster assignment.toml", "no header"),
     ],
 )

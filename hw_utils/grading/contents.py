@@ -15,6 +15,7 @@ from hw_utils.grading.archives import File, unzipped
 from hw_utils.grading.intake import Submission, is_work
 
 PHOTOS = (".png", ".jpg", ".jpeg", ".heic", ".pdf")
+NOTHING_READ = "No notebook could be read."
 MAX_NOTEBOOKS, MAX_READ_BYTES = 200, 500_000_000
 _STANDS_IN = re.compile(r'reference stands in: ([\w, ]+)\.|"stand_ins": *\[([^\]]*)\]')
 
@@ -111,8 +112,8 @@ def read_contents(submission: Submission) -> Contents:
                 fate = _use(contents, file, orders[file.parts[0]])
         except CourseError as error:
             contents.troubles.append(str(error))
-            fate = f"refused: {error}"
+            fate = str(error).removeprefix(f"{file.name} ")
         contents.files[file.name] = fate
     if not contents.scripts:
-        contents.troubles.append("No notebook could be read.")
+        contents.troubles.append(NOTHING_READ)
     return contents

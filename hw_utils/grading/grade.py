@@ -124,6 +124,9 @@ def grade(
     if source.is_dir() and out.resolve().is_relative_to(source.resolve()):
         raise CourseError(f"{out} is inside {source}, where it would be taken for a student.")
     export, store = read_export(source, assignment.due), Store(out)
+    earlier = {name for record in store.records.values() for name in record.verdicts}
+    if earlier and not earlier & assignment.points.keys():
+        raise CourseError(f"{out} holds the marks of another assignment. Name another folder.")
     class_list = read_roster(roster, assignment.title) if roster else None
     for submission in export.submissions:
         store.records.setdefault(submission.owner.key, _ungraded(submission))
@@ -150,6 +153,6 @@ def grade(
     return [
         *(f"Changed: {line}" for line in changes),
         *(f"Look at: {line}" for line in attention),
-        f"{len(students)} students, {graded} graded now, {len(changes)} marks changed.",
+        f"{len(students)} students, {graded} graded now, marks changed: {len(changes)}.",
         f"The marks are in {out / 'grades.csv'}. Start with {out / 'report.html'}.",
     ]

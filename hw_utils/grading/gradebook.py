@@ -8,6 +8,8 @@ from pathlib import Path
 
 from hw_utils.course.assignment import Assignment
 from hw_utils.course.files import replace_file
+from hw_utils.course.program import digest
+from hw_utils.grading.contents import NOTHING_READ
 from hw_utils.grading.intake import Export
 from hw_utils.grading.marks import ADJUSTMENT, HEADER, MARKS, Marks, merged, read_marks, total
 from hw_utils.grading.pages import write_pages
@@ -104,6 +106,23 @@ def _attention(
         yield f"{unmarked} written answers have no points in {MARKS} yet, and count for nothing."
 
 
+def _outdated_marks(students: Students, by_hand: Mapping[str, Marks], store: Store) -> list[str]:
+    """Marks that were entered for an answer which has changed since. They still count."""
+    entered, outdated = store.state.get("entered", {}), []
+    store.state["entered"] = {}
+    for label, record in students.items():
+        for item, mark in by_hand[label].items():
+            key = digest(f"{record.key} {item} {mark}")
+            answer = digest(f"{record.verdicts.get(item)} {record.prose.get(item)}")
+            store.state["entered"][key] = entered.get(key, answer)
+            if entered.get(key, answer) != answer:
+                outdated.append(
+                    f"{label}: {item} has changed since it got {mark.points:g} in {MARKS}. "
+                    "Remove that row, or change its points or its reason."
+                )
+    return outdated
+
+
 def write_gradebook(
     out: Path, export: Export, assignment: Assignment, store: Store, roster: Roster | None
 ) -> tuple[list[str], list[str]]:
@@ -118,8 +137,14 @@ def write_gradebook(
         replace_file(out / MARKS, table_bytes([HEADER, *blanks]))
 
     attention = list(_attention(export, assignment, students, marks))
+    attention += _outdated_marks(students, by_hand, store)
     attention += _write_table(out / "grades.csv", _grades(assignment, students, marks), store)
-    totals = {label: total(marks[label]) for label, record in students.items() if record.basis}
+    # Work that could not be read is a matter for the instructor, and not a zero to publish.
+    totals = {
+        label: total(marks[label])
+        for label, record in students.items()
+        if by_hand[label] or (record.basis and NOTHING_READ not in record.troubles)
+    }
     if roster:
         rows, notes = fill(roster, students, totals, assignment)
         attention += [*notes, *_write_table(out / f"{roster.system}_import.csv", rows, store)]

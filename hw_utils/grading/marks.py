@@ -1,5 +1,6 @@
 """Merges the checks' verdicts with `marks.csv`, where the instructor marks prose and overrides."""
 
+import difflib
 import math
 import unicodedata
 from collections.abc import Mapping
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from hw_utils.course.assignment import Assignment
 from hw_utils.errors import CourseError
-from hw_utils.grading.records import Record
+from hw_utils.grading.records import Record, spellings
 from hw_utils.tables import as_text, plain, read_table
 
 MARKS = "marks.csv"
@@ -37,16 +38,17 @@ class Finder:
         self._others: dict[str, set[str]] = {}
         for label, record in students.items():
             for name in (record.name, record.id, f"{record.name} ({record.id})"):
-                self._others.setdefault(_spelling(name), set()).add(label)
+                for spelling in spellings(name):
+                    self._others.setdefault(spelling, set()).add(label)
 
     def __call__(self, name: str) -> str:
-        found = sorted(
-            self._labels.get(_spelling(name)) or self._others.get(_spelling(name), set())
-        )
-        if len(found) != 1 or not name:
-            which = f" Is it {' or '.join(found)}?" if name and found else ""
-            raise CourseError(f"{name!r} is not one student in the gradebook.{which}")
-        return found[0]
+        alike = (self._others.get(spelling, set()) for spelling in spellings(name))
+        found = sorted(self._labels.get(_spelling(name)) or set[str]().union(*alike))
+        if len(found) == 1:
+            return found[0]
+        near = found or difflib.get_close_matches(_spelling(name), self._labels, 2)
+        which = f" Is it {' or '.join(near)}?" if near else ""
+        raise CourseError(f"{name!r} matches {len(found)} students in the gradebook.{which}")
 
 
 def _mark(item: str, points: str, reason: str, assignment: Assignment) -> Mark:

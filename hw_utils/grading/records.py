@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
@@ -19,6 +20,12 @@ FORMAT = 1
 def slug(key: str, name: str) -> str:
     """A file name that is safe anywhere, and no other student's."""
     return f"{re.sub(r'[^0-9A-Za-z]+', '_', name).strip('_')[:40] or 'student'}-{digest(key)[:8]}"
+
+
+def spellings(name: str) -> set[str]:
+    """ "Doe, Jane", "Jane Doe" and "doejane" have one in common."""
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
+    return {"".join(words[i:] + words[:i]) for i in range(len(words))}
 
 
 @dataclass

@@ -1,14 +1,13 @@
 """Merges totals into the roster that Canvas or Moodle exported, ready to import again."""
 
 import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from hw_utils.course.assignment import Assignment
 from hw_utils.errors import CourseError
-from hw_utils.grading.records import Record
+from hw_utils.grading.records import Record, spellings
 from hw_utils.tables import Table, as_text, plain, read_table
 
 _CANVAS = ("Student", "ID", "SIS User ID", "SIS Login ID", "Section")
@@ -75,12 +74,6 @@ def read_roster(path: Path, title: str) -> Roster:
     return _canvas(table, title)
 
 
-def _spellings(name: str) -> set[str]:
-    """ "Doe, Jane", "Jane Doe" and "doejane" have one in common."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", name).casefold())
-    return {"".join(words[i:] + words[:i]) for i in range(len(words))}
-
-
 def fill(
     roster: Roster,
     students: Mapping[str, Record],
@@ -91,14 +84,14 @@ def fill(
     by_id: dict[str, set[int]] = {}
     by_name: dict[str, set[int]] = {}
     for index, (name, ids) in roster.people.items():
-        for lookup, keys in ((by_id, ids), (by_name, _spellings(name))):
+        for lookup, keys in ((by_id, ids), (by_name, spellings(name))):
             for key in keys:
                 lookup.setdefault(key, set()).add(index)
 
     rows, notes = [list(row) for row in roster.rows], list(roster.notes)
     claims: dict[int, list[str]] = {}
     for label, record in students.items():
-        named = set[int]().union(*(by_name.get(key, ()) for key in _spellings(record.name)))
+        named = set[int]().union(*(by_name.get(key, ()) for key in spellings(record.name)))
         numbered = by_id.get(record.id or record.name, set())
         found = (numbered & named) or numbered or named
         if len(found) == 1:
@@ -109,10 +102,10 @@ def fill(
             )
     for index, (name, _) in roster.people.items():
         match claims.get(index, []):
+            case [label] if label in totals:
+                rows[index][roster.grade] = f"{totals[label]:g}"
             case [label]:
-                rows[index][roster.grade] = (
-                    f"{totals[label]:g}" if label in totals else rows[index][roster.grade]
-                )
+                notes.append(f"{label} has nothing graded, so no mark is imported.")
             case []:
                 notes.append(
                     f"{name} is on the roster, and has no submission. No mark is imported."

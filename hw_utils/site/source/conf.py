@@ -4,7 +4,6 @@ project = html_title = "Policy gradients, by hand"
 extensions = ["myst_nb", "sphinx-mathjax-offline", "sphinx.ext.githubpages"]
 exclude_patterns = ["extra"]
 nb_execution_mode = "off"
-nb_merge_streams = True
 myst_enable_extensions = ["dollarmath", "deflist"]
 
 html_theme = "sphinx_book_theme"
