@@ -25,7 +25,7 @@ from tests.classroom import (
     totals,
     write_files,
 )
-from tests.helpers import CS294, copy_course, edit, wait_for
+from tests.helpers import CS294, IMPORTS, copy_course, edit, wait_for
 from tests.written import WRITTEN
 
 pytestmark = needs_bubblewrap
@@ -64,7 +64,9 @@ def test_a_class_of_100_gets_exactly_its_marks_on_the_whole_course(cs294):
     rng, expected = random.Random(0), []
     for student in (f"s{number:02}" for number in range(100)):
         picks = [rng.choice([a for a in WRITTEN if a.exercise == name]) for name in exercises()]
-        write_files("class", {f"{student}/{a.exercise}.ipynb": notebook(a.source) for a in picks})
+        write_files(
+            "class", {f"{student}/{a.exercise}.ipynb": notebook(IMPORTS, a.source) for a in picks}
+        )
         marks = {a.exercise: int(a.verdict == "right") for a in picks}
         row = {"student": student, **marks, "total": sum(marks.values())}
         expected.append({key: str(value) for key, value in row.items()})

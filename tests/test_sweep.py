@@ -56,11 +56,13 @@ def test_workers_fit_the_cores_and_the_memory(monkeypatch, cores, gigabytes, wor
 
 
 def test_a_dask_cluster_gives_the_same_logs():
-    from distributed import LocalCluster
-
+    distributed = pytest.importorskip("distributed")
     settings = {"n_iter": 3, "batch_size": [100, 200], "n_experiments": 2}
     options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **options) as cluster, cluster.get_client() as client:
+    with (
+        distributed.LocalCluster(n_workers=2, **options) as cluster,
+        cluster.get_client() as client,
+    ):
         remote = sweep("CartPole-v0", cluster=cluster.scheduler_address, exp_name="far", **settings)
         assert any(client.run(lambda: "tensorflow" in __import__("sys").modules).values())
     for far, near in zip(remote, sweep("CartPole-v0", **settings), strict=True):
