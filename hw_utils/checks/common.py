@@ -12,6 +12,12 @@ LEFTOVER = Mistake(
     "it reads {names} from the notebook, outside the function.",
     "Such a variable keeps one value whatever you are called with. Work from the arguments.",
 )
+FOUR_VALUES = Mistake(
+    "old-gym",
+    "`step` returns five values, and this unpacks four, as the old Gym did.",
+    "Today's are `observation, reward, terminated, truncated, info`.",
+    raises=r"too many values to unpack \(expected 4",
+)
 
 _RENAMED = {
     "multinomial": "`tf.random.stateless_categorical`",
@@ -63,12 +69,7 @@ COMMON = [
     _old(
         r"_v2_with_logits|softmax_cross_entropy_with_logits_v2", "that name", "spelt without `_v2`"
     ),
-    Mistake(
-        "old-gym",
-        "`step` returns five values, and this unpacks four, as the old Gym did.",
-        "Today's are `observation, reward, terminated, truncated, info`.",
-        raises=r"too many values to unpack \(expected 4",
-    ),
+    FOUR_VALUES,
     Mistake(
         "old-gym",
         "`env.seed` belonged to the old Gym.",

@@ -18,6 +18,14 @@ def numbers(rng: Rng, *shape: int, scale: float = 2.0) -> np.ndarray:
     return rng.uniform(-scale, scale, shape).round(2)
 
 
+def centred(values: Any) -> np.ndarray:
+    return np.subtract(values, np.mean(values))
+
+
+def standard(values: Any) -> np.ndarray:
+    return centred(values) / (np.std(values) or 1)
+
+
 def tensors(case: Case) -> dict[str, tf.Tensor]:
     """The arguments as training passes them: float32, or int32 where they are whole."""
     return {

@@ -31,6 +31,12 @@ class Assignment:
     def questions(self) -> list[str]:
         return [name for name in self.points if name in questions()]
 
+    @property
+    def notebooks(self) -> list[str]:
+        """The lessons that hold anything assigned, in order."""
+        coded = {exercises()[name].name for name in self.exercises}
+        return sorted(coded | {questions()[name].lesson for name in self.questions})
+
     def toml(self) -> str:
         title = "".join(
             c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08x}" for c in self.title

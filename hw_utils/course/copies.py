@@ -10,7 +10,7 @@ from typing import Any
 import nbformat
 
 from hw_utils.course.files import notebooks_in, read_notebook
-from hw_utils.course.lessons import NOTEBOOKS, SOLUTION, SOLUTIONS, blank, lessons
+from hw_utils.course.lessons import NOTEBOOKS, SOLUTION, SOLUTIONS, blank, lessons, unmarked
 from hw_utils.course.program import digest
 from hw_utils.course.script import Script
 from hw_utils.errors import CourseError
@@ -30,7 +30,7 @@ def stamps(notebook: dict[str, Any]) -> set[str]:
 def _student_source(cell: dict[str, Any], filled: Collection[str]) -> str:
     source: str = cell["source"]
     if cell["cell_type"] == "code" and set(filled) & set(Script.from_cells("", [source]).defined):
-        return re.sub(r"^.*### (BEGIN|END) SOLUTION.*\n?", "", source, flags=re.MULTILINE).rstrip()
+        return unmarked(source)
     return blank(source, cell["cell_type"])
 
 

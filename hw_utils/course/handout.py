@@ -9,7 +9,6 @@ from hw_utils.course.answers import Answers
 from hw_utils.course.assignment import FILE, Assignment
 from hw_utils.course.copies import release
 from hw_utils.course.lessons import ORIGINALS, PACKAGE, exercises, require_solutions
-from hw_utils.course.questions import questions
 from hw_utils.errors import CourseError
 
 _DISTRIBUTION = "cs294-policy-gradients"
@@ -66,8 +65,7 @@ compile-bytecode = true
 
 def _filled_in(assignment: Assignment) -> set[str]:
     """What is not assigned, and needed to run the assigned notebooks or to train."""
-    assigned = [exercises()[name].name for name in assignment.exercises]
-    last = max(assigned + [questions()[name].lesson for name in assignment.questions])
+    last = assignment.notebooks[-1]
     earlier = {name for name, lesson in exercises().items() if lesson.name <= last}
     training = Answers().program(["policy_gradient", "make_policy", "act"]).stand_ins
     return earlier.union(training) - assignment.points.keys()
@@ -81,9 +79,10 @@ def write_handout(out: Path, assignment: Assignment) -> None:
         raise CourseError(f"{out} is neither empty nor an earlier hand-out. Name another folder.")
     if out.resolve().is_relative_to(PACKAGE):
         raise CourseError(f"{out} is inside the package. Name another folder.")
-    release(out / "notebooks", _filled_in(assignment))
+    filled = _filled_in(assignment)
+    release(out / "notebooks", filled)
     shutil.rmtree(out / PACKAGE.name, ignore_errors=True)
     copy_project(out)
-    release(originals, _filled_in(assignment))
+    release(originals, filled)
     (out / FILE).write_text(assignment.toml(), encoding="utf-8")
     (out / "README.md").write_text(_README.format(title=assignment.title), encoding="utf-8")

@@ -43,6 +43,11 @@ def blank(source: str, cell_type: str) -> str:
     return SOLUTION.sub(stub, source)
 
 
+def unmarked(source: str) -> str:
+    """A cell with its answer, and without the markers around it."""
+    return re.sub(r"^.*### (BEGIN|END) SOLUTION.*\n?", "", source, flags=re.MULTILINE).rstrip()
+
+
 @dataclass(frozen=True)
 class Lesson:
     """One worked notebook. `stubs` holds the outline of each exercise as the student gets it."""

@@ -10,8 +10,6 @@ from pathlib import Path
 from hw_utils.course.answers import Answers
 from hw_utils.course.assignment import Assignment
 from hw_utils.course.files import notebooks_in, read_notebook
-from hw_utils.course.lessons import exercises
-from hw_utils.course.questions import questions
 from hw_utils.course.script import Script
 from hw_utils.grading.marking import own_definitions
 from hw_utils.grading.sandbox import Sandbox
@@ -77,10 +75,9 @@ def rerun(
     answers: Answers, assignment: Assignment, handout: Path, sandbox: Sandbox
 ) -> dict[str, bool]:
     """Whether each assigned notebook ran through. The hand-out stands in for the course."""
-    names = {exercises()[name].name for name in assignment.exercises}
-    names |= {questions()[name].lesson for name in assignment.questions}
     with tempfile.TemporaryDirectory() as scratch:
         _write_fresh(answers, assignment, handout, Path(scratch))
         return {
-            n: _runs_through(f"{n}.ipynb", Path(scratch), handout, sandbox) for n in sorted(names)
+            n: _runs_through(f"{n}.ipynb", Path(scratch), handout, sandbox)
+            for n in assignment.notebooks
         }

@@ -7,10 +7,8 @@ from typing import Any
 
 import nbformat
 
-from hw_utils.course.lessons import SOLUTION, blank
+from hw_utils.course.lessons import SOLUTION, blank, unmarked
 from hw_utils.course.questions import ANSWER
-
-_MARKERS = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 
 
 def _folded(markdown: str) -> Any:
@@ -32,9 +30,9 @@ def _cells(cell: Any, answers: bool) -> Iterator[Any]:
     elif cell.cell_type == "code":
         yield nbformat.v4.new_code_cell(blank(source, "code"))
         if answers:
-            yield _folded(f"```python\n{_MARKERS.sub('', source).rstrip()}\n```")
+            yield _folded(f"```python\n{unmarked(source)}\n```")
     elif answers:
-        yield _folded(ANSWER.sub("", _MARKERS.sub("", source), count=1).strip())
+        yield _folded(ANSWER.sub("", unmarked(source), count=1).strip())
 
 
 def page(path: Path, answers: bool) -> Any:

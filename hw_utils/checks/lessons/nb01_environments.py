@@ -1,11 +1,13 @@
 """Checks for notebook 01: the episode loop and the time limit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
+from hw_utils.checks.common import FOUR_VALUES
 from hw_utils.checks.exercise import VALUE, AnyOf, Case, Exercise, Fact, Mistake, Rng, Seen
 
 
@@ -107,12 +109,7 @@ RUN_EPISODE = Exercise(
     _observe_episode,
     _episode_facts,
     [
-        Mistake(
-            "four-values",
-            "`step` returns five values, and this unpacks four, as the old Gym did.",
-            "Today's are `observation, reward, terminated, truncated, info`.",
-            raises=r"too many values to unpack \(expected 4",
-        ),
+        replace(FOUR_VALUES, id="four-values"),
         Mistake(
             "reset-not-unpacked",
             "the policy gets all that `reset` returned, as in the old Gym.",

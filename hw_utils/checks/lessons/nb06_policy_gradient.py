@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from hw_utils.checks.exercise import AnyOf, Case, Exercise, Mistake, Rng
-from hw_utils.checks.formulas import array_formula, numbers, tensor_formula
+from hw_utils.checks.formulas import array_formula, centred, numbers, standard, tensor_formula
 from hw_utils.checks.learning import (
     CHANGE,
     compile_step,
@@ -104,8 +104,8 @@ LOSS = tensor_formula(
             "it centres or normalises the advantages.",
             "That is a separate step, which `-dna` turns off. Use them as they come.",
             lambda c: AnyOf(
-                *_reduced(-_centred(c.advantages) * c.log_probs),
-                *_reduced(-_standard(c.advantages) * c.log_probs),
+                *_reduced(-centred(c.advantages) * c.log_probs),
+                *_reduced(-standard(c.advantages) * c.log_probs),
             ),
         ),
         Mistake(
@@ -419,14 +419,6 @@ REWARDS_TO_GO = array_formula(
 )
 
 
-def _centred(values: Any) -> np.ndarray:
-    return np.subtract(values, np.mean(values))
-
-
-def _standard(values: Any) -> np.ndarray:
-    return _centred(values) / (np.std(values) or 1)
-
-
 def _normalize_cases(rng: Rng) -> list[Case]:
     return [
         Case(values=np.array([1.0, 1, 5, 5])),
@@ -441,7 +433,7 @@ def _normalize_cases(rng: Rng) -> list[Case]:
 
 NORMALIZE = array_formula(
     "normalize",
-    lambda c: _standard(c.values),
+    lambda c: standard(c.values),
     _normalize_cases,
     [
         Mistake(
@@ -468,13 +460,13 @@ NORMALIZE = array_formula(
             "not-scaled",
             "it centres, but does not scale.",
             "The standard deviation should come out as 1.",
-            lambda c: _centred(c.values),
+            lambda c: centred(c.values),
         ),
         Mistake(
             "variance",
             "it divides by the variance.",
             "The result should not depend on the rewards' unit.",
-            lambda c: _centred(c.values) / c.values.var(),
+            lambda c: centred(c.values) / c.values.var(),
         ),
         Mistake(
             "parentheses",
@@ -486,13 +478,13 @@ NORMALIZE = array_formula(
             "sample-std",
             "it divides by the sample standard deviation, with N - 1.",
             "We rescale these very values, and estimate nothing. With one value, N - 1 is zero.",
-            lambda c: _centred(c.values) / c.values.std(ddof=1),
+            lambda c: centred(c.values) / c.values.std(ddof=1),
         ),
         Mistake(
             "flipped-sign",
             "the sign is flipped.",
             "A value above the mean should come out positive.",
-            lambda c: -_standard(c.values),
+            lambda c: -standard(c.values),
         ),
         Mistake(
             "other-scaling",
@@ -500,11 +492,11 @@ NORMALIZE = array_formula(
             "We want mean 0 and standard deviation 1.",
             lambda c: AnyOf(
                 (c.values - c.values.min()) / np.ptp(c.values),
-                _centred(c.values) / np.ptp(c.values),
+                centred(c.values) / np.ptp(c.values),
                 c.values / abs(c.values).max(),
-                _centred(c.values) / np.mean(c.values**2) ** 0.5,
-                _centred(c.values) / c.values.mean(),
-                *(v / np.linalg.norm(v) for v in (c.values, _centred(c.values))),
+                centred(c.values) / np.mean(c.values**2) ** 0.5,
+                centred(c.values) / c.values.mean(),
+                *(v / np.linalg.norm(v) for v in (c.values, centred(c.values))),
             ),
         ),
         Mistake(
@@ -585,7 +577,7 @@ UPDATE_POLICY = Exercise(
             "normalises-inside",
             "it normalises the advantages.",
             "The loop does that, unless `-dna` turns it off. Use them as they come.",
-            lambda c: descent(_surrogate, c.but(advantages=_standard(c.advantages))),
+            lambda c: descent(_surrogate, c.but(advantages=standard(c.advantages))),
             CHANGE,
         ),
         Mistake(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hw_utils.checks.exercise import AnyOf, Case, Exercise, Mistake, Rng
-from hw_utils.checks.formulas import array_formula, numbers
+from hw_utils.checks.formulas import array_formula, numbers, standard
 from hw_utils.checks.learning import (
     CHANGE,
     compile_step,
@@ -92,7 +92,7 @@ FIT_BASELINE = Exercise(
             "normalises-predictions",
             "it normalises the predictions inside the loss.",
             "Then the network never learns their level or spread. Compare them as they come.",
-            lambda c: _scaled((_standard(_errors(c) + c.targets) - c.targets) ** 2),
+            lambda c: _scaled((standard(_errors(c) + c.targets) - c.targets) ** 2),
         ),
         _fitting(
             "ignores-targets",
@@ -109,14 +109,10 @@ FIT_BASELINE = Exercise(
 )
 
 
-def _standard(values: np.ndarray) -> np.ndarray:
-    return (values - values.mean()) / (values.std() or 1)
-
-
 def _either(formula: Callable[[np.ndarray, np.ndarray], Any]) -> Callable[[Case], AnyOf]:
     """Predictions may be rescaled as they come, or normalised first."""
     return lambda c: AnyOf(
-        *(formula(c.q_values, p) for p in (c.predictions, _standard(c.predictions)))
+        *(formula(c.q_values, p) for p in (c.predictions, standard(c.predictions)))
     )
 
 
@@ -125,7 +121,7 @@ def _other_rescalings(case: Case) -> AnyOf:
     q, raw = case.q_values, case.predictions
     scales = (1, q.std(), q.var(), 1 / q.std(), q.mean(), raw.std(), q.std() / raw.std())
     shifts = (0, q.mean(), -q.mean(), q.std(), raw.mean())
-    choices = list(product((raw, _standard(raw)), scales, shifts))
+    choices = list(product((raw, standard(raw)), scales, shifts))
     return AnyOf(*(q - b for p, a, c in choices for b in (a * p + c, a * (p + c))))
 
 
@@ -200,8 +196,8 @@ BASELINE_ADVANTAGES = array_formula(
             "the advantages come out on the normalised scale.",
             "Return them in Q's own units. The loop normalises them, unless `-dna` turns that off.",
             lambda c: AnyOf(
-                *_either(lambda q, p: _standard(q) - p)(c),
-                *_either(lambda q, p: _standard(_standard(q) - p))(c),
+                *_either(lambda q, p: standard(q) - p)(c),
+                *_either(lambda q, p: standard(standard(q) - p))(c),
             ),
         ),
         Mistake(
